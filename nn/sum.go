@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pass"
 	"github.com/hilo/hilo/internal/pool"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/scan"
 )
@@ -35,10 +36,12 @@ func CumSum(dst, x []float32) {
 		total += v
 		dst[i] = total
 	}
+	race.Read(x)
+	race.Write(dst)
 	wide := float64(total)
-	for i := pass.LongestChain; i < len(x); i++ {
-		wide += float64(x[i])
-		dst[i] = float32(wide)
+	for i := pass.LongestChain; i < len(x); i += layout.Piece {
+		end := min(i+layout.Piece, len(x))
+		wide = pass.CumSum(dst[i:end], x[i:end], wide)
 	}
 }
 

@@ -77,7 +77,11 @@ func (b *bench) numkong(function, arguments string) peer {
 
 func (m metric) onFloat32(b *bench, n int) {
 	x, y := input[float32](b, "x", n), input[float32](b, "y", n)
-	b.hilo(metricCall(m, x, y))
+	b.hilo(map[metric]func(){ // In metricCall's closures the calls are not inlined, as they are in a user's code.
+		dot:             func() { sinkFloat = nn.Dot(x, y) },
+		cosine:          func() { sinkFloat = nn.Cosine(x, y) },
+		squaredDistance: func() { sinkFloat = nn.SquaredDistance(x, y) },
+	}[m])
 	var blas gonum.Implementation
 	switch m {
 	case dot:

@@ -89,6 +89,27 @@ func addMassAbove(s, x terms) terms {
 	return terms{s[0].Add(above.And(x[0])), s[1].Add(above.And(1))}
 }
 
+// cumSum is scalar.CumSum. It converts a register at a time, which leaves the chain of additions nothing to wait for.
+func cumSum(b *isa.Builder) {
+	dst, x, total := b.Arg("dst"), b.Arg("x"), b.Scalar("start").Repeat(1)
+	var runningSums func(v isa.Vec, lanes int) isa.Vec
+	runningSums = func(v isa.Vec, lanes int) isa.Vec {
+		if lanes == 1 {
+			total = total.OnFirst(1, isa.Add, v)
+			return total
+		}
+		upper := v.Upper(lanes / 2)
+		return runningSums(v, lanes/2).Join(runningSums(upper, lanes/2), lanes/2)
+	}
+	carried := total
+	shape.Sweep(b, b.Arg("n"), b.Whole(isa.F64, 1), []isa.Int{dst, x}, func(s isa.Span) {
+		dst.Store(0, s, runningSums(x.Load(0, s).Widen(isa.F64), s.Lanes).Narrow(isa.F32))
+		carried.Set(total)
+		total = carried
+	})
+	b.SetResult("total", carried)
+}
+
 // sumSteps lists the sums of one vector, and the passes that carry long sums on in float64.
 func sumSteps() []shape.Function {
 	addWide := func(sum, x, sumFactor, factor isa.Vec) isa.Vec {
@@ -100,6 +121,7 @@ func sumSteps() []shape.Function {
 		onSingles(shape.Sums{
 			Name: "MassAbove", Signature: "(x []float32, bar float32) (mass, count float32)", Twin: "scalar.MassAbove", Step: addMassAbove,
 		}).Function(),
+		{Name: "CumSum", Signature: "(dst, x []float32, start float64) (total float64)", Twin: "scalar.CumSum", Body: cumSum},
 		step("AddWide", "dst, sums []float64, x []float32, sumFactor, factor float64", addWide).Function(),
 		step("NarrowScaled", "dst []float32, x []float64, factor float64", narrowScaled).Function(),
 		shape.Columns("AddRows", "(dst, data []float32, rows, stride int)", "scalar.AddRows", addLanes),

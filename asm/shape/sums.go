@@ -29,7 +29,7 @@ func (s Sums) Function() Function {
 	f.Body = func(b *isa.Builder) {
 		k := s.plan(b, args, len(results))
 		for j, parts := range k.run(b.Arg, "n", func(isa.Int) {}) {
-			b.SetResult(results[j].Name, total(len(parts), func(i int) isa.Vec { return parts[i].Fold(add) }))
+			b.SetResult(results[j].Name, total(len(parts), func(i int) isa.Vec { return parts[i].FoldWith(isa.Add) }))
 		}
 	}
 	return f
@@ -255,7 +255,7 @@ func (k summation) sweep(parts []int, pointer func(name string) isa.Int, n isa.I
 	})
 	if parts[0] == 0 {
 		rest := n.And(unit.Lanes - 1)
-		b.If("tail", rest.Ne(0), func() { step(0, 0, isa.Span{Parts: 1, Lanes: unit.Lanes, Count: &rest}) })
+		b.Seldom("tail", rest.Ne(0), func() { step(0, 0, isa.Span{Parts: 1, Lanes: unit.Lanes, Count: &rest}) })
 	}
 	return sums
 }

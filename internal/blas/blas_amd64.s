@@ -76,9 +76,29 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, DX
 	SHLQ       $0x02, DX
@@ -105,24 +125,7 @@ after_load2:
 
 after_load4:
 	VADDPS Y8, Y0, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func SumF32AVX512(x uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -166,31 +169,34 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	SHLQ       $0x02, AX
-	MOVQ       $-1, DX
-	BZHIQ      AX, DX, AX
-	KMOVQ      AX, K1
-	VMOVDQU8.Z (CX), K1, Z4
-	VADDPS     Z4, Z0, Z0
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS        Z2, Z0, Z0
 	VADDPS        Z3, Z1, Z1
 	VADDPS        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VMOVSS        X0, total+16(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	SHLQ       $0x02, AX
+	MOVQ       $-1, DX
+	BZHIQ      AX, DX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VADDPS     Z4, Z0, Z0
+	JMP        after_tail
 
 // func SumF64(x uintptr, n int) (total float64)
 TEXT ·SumF64(SB), NOSPLIT, $0-24
@@ -264,9 +270,27 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ        $+3, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
+	ANDQ $+3, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y7, Y3, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS      X8, X8, X8
 	MOVQ        AX, DX
 	SHLQ        $0x03, DX
@@ -286,22 +310,7 @@ after_load1:
 
 after_load2:
 	VADDPD Y8, Y0, Y0
-
-after_tail:
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y5, Y1, Y1
-	VADDPD       Y6, Y2, Y2
-	VADDPD       Y7, Y3, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPD       Y1, Y0, Y0
-	VMOVSD       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func SumF64AVX512(x uintptr, n int) (total float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -345,29 +354,32 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	SHLQ       $0x03, AX
-	MOVQ       $-1, DX
-	BZHIQ      AX, DX, AX
-	KMOVQ      AX, K1
-	VMOVDQU8.Z (CX), K1, Z4
-	VADDPD     Z4, Z0, Z0
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPD        Z2, Z0, Z0
 	VADDPD        Z3, Z1, Z1
 	VADDPD        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Z1, Z0, Z0
+	VADDPD        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPD        Z1, Z0, Z0
+	VADDPD        X1, X0, X0
 	VUNPCKHPD     X0, X0, X1
-	VADDPD        Z1, Z0, Z0
+	VADDPD        X1, X0, X0
 	VMOVSD        X0, total+16(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	SHLQ       $0x03, AX
+	MOVQ       $-1, DX
+	BZHIQ      AX, DX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VADDPD     Z4, Z0, Z0
+	JMP        after_tail
 
 // func AbsSumF32(x uintptr, n int) (total float32)
 TEXT ·AbsSumF32(SB), NOSPLIT, $0-20
@@ -457,9 +469,29 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, DX
 	SHLQ       $0x02, DX
@@ -487,24 +519,7 @@ after_load2:
 after_load4:
 	VANDPS Y0, Y9, Y0
 	VADDPS Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func AbsSumF32AVX512(x uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -556,9 +571,27 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	SHLQ       $0x02, AX
 	MOVQ       $-1, DX
 	BZHIQ      AX, DX, AX
@@ -566,22 +599,7 @@ after_blocks:
 	VMOVDQU8.Z (CX), K1, Z5
 	VANDPS     Z0, Z5, Z0
 	VADDPS     Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP        after_tail
 
 // func AbsSumF64(x uintptr, n int) (total float64)
 TEXT ·AbsSumF64(SB), NOSPLIT, $0-24
@@ -671,9 +689,27 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ        $+3, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
+	ANDQ $+3, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD       Y5, Y1, Y0
+	VADDPD       Y6, Y2, Y1
+	VADDPD       Y7, Y3, Y2
+	VADDPD       Y8, Y4, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS      X9, X9, X9
 	MOVQ        AX, DX
 	SHLQ        $0x03, DX
@@ -694,22 +730,7 @@ after_load1:
 after_load2:
 	VANDPS Y0, Y9, Y0
 	VADDPD Y0, Y1, Y1
-
-after_tail:
-	VADDPD       Y5, Y1, Y0
-	VADDPD       Y6, Y2, Y1
-	VADDPD       Y7, Y3, Y2
-	VADDPD       Y8, Y4, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPD       Y1, Y0, Y0
-	VMOVSD       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func AbsSumF64AVX512(x uintptr, n int) (total float64)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -761,9 +782,25 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD        Z3, Z1, Z0
+	VADDPD        Z4, Z2, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	SHLQ       $0x03, AX
 	MOVQ       $-1, DX
 	BZHIQ      AX, DX, AX
@@ -771,20 +808,7 @@ after_blocks:
 	VMOVDQU8.Z (CX), K1, Z5
 	VANDPS     Z0, Z5, Z0
 	VADDPD     Z0, Z1, Z1
-
-after_tail:
-	VADDPD        Z3, Z1, Z0
-	VADDPD        Z4, Z2, Z1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPD        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPD        Z1, Z0, Z0
-	VMOVSD        X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP        after_tail
 
 // func SumOfSquaresF32(x uintptr, n int) (total float32)
 TEXT ·SumOfSquaresF32(SB), NOSPLIT, $0-20
@@ -873,9 +897,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, DX
 	SHLQ       $0x02, DX
@@ -902,24 +946,7 @@ after_load2:
 
 after_load4:
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SumOfSquaresF32AVX512(x uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -970,31 +997,34 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+15, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
-	SHLQ        $0x02, AX
-	MOVQ        $-1, DX
-	BZHIQ       AX, DX, AX
-	KMOVQ       AX, K1
-	VMOVDQU8.Z  (CX), K1, Z4
-	VFMADD231PS Z4, Z4, Z0
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS        Z2, Z0, Z0
 	VADDPS        Z3, Z1, Z1
 	VADDPS        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VMOVSS        X0, total+16(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	SHLQ        $0x02, AX
+	MOVQ        $-1, DX
+	BZHIQ       AX, DX, AX
+	KMOVQ       AX, K1
+	VMOVDQU8.Z  (CX), K1, Z4
+	VFMADD231PS Z4, Z4, Z0
+	JMP         after_tail
 
 // func SumOfSquaresF64(x uintptr, n int) (total float64)
 TEXT ·SumOfSquaresF64(SB), NOSPLIT, $0-24
@@ -1083,9 +1113,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+3, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
+	ANDQ $+3, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y7, Y3, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS      X8, X8, X8
 	MOVQ        AX, DX
 	SHLQ        $0x03, DX
@@ -1105,22 +1153,7 @@ after_load1:
 
 after_load2:
 	VFMADD231PD Y8, Y8, Y0
-
-after_tail:
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y5, Y1, Y1
-	VADDPD       Y6, Y2, Y2
-	VADDPD       Y7, Y3, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPD       Y1, Y0, Y0
-	VMOVSD       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SumOfSquaresF64AVX512(x uintptr, n int) (total float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -1171,29 +1204,32 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+7, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
-	SHLQ        $0x03, AX
-	MOVQ        $-1, DX
-	BZHIQ       AX, DX, AX
-	KMOVQ       AX, K1
-	VMOVDQU8.Z  (CX), K1, Z4
-	VFMADD231PD Z4, Z4, Z0
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPD        Z2, Z0, Z0
 	VADDPD        Z3, Z1, Z1
 	VADDPD        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Z1, Z0, Z0
+	VADDPD        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPD        Z1, Z0, Z0
+	VADDPD        X1, X0, X0
 	VUNPCKHPD     X0, X0, X1
-	VADDPD        Z1, Z0, Z0
+	VADDPD        X1, X0, X0
 	VMOVSD        X0, total+16(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	SHLQ        $0x03, AX
+	MOVQ        $-1, DX
+	BZHIQ       AX, DX, AX
+	KMOVQ       AX, K1
+	VMOVDQU8.Z  (CX), K1, Z4
+	VFMADD231PD Z4, Z4, Z0
+	JMP         after_tail
 
 // func DotF32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotF32(SB), NOSPLIT, $0-28
@@ -1287,9 +1323,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -1346,24 +1402,7 @@ after_load2_2:
 
 after_load4_2:
 	VFMADD231PS Y9, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotF32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -1419,9 +1458,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -1440,22 +1497,7 @@ after_blocks:
 	KMOVQ        AX, K1
 	VMOVDQU8.Z   (DX), K1, Z5
 	VFMADD231PS  Z5, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DotF64(a uintptr, b uintptr, n int) (total float64)
 TEXT ·DotF64(SB), NOSPLIT, $0-32
@@ -1549,9 +1591,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+3, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
+	ANDQ $+3, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y7, Y3, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS      X8, X8, X8
 	MOVQ        AX, BX
 	SHLQ        $0x03, BX
@@ -1594,22 +1654,7 @@ after_load1_2:
 
 after_load2_2:
 	VFMADD231PD Y9, Y8, Y0
-
-after_tail:
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y5, Y1, Y1
-	VADDPD       Y6, Y2, Y2
-	VADDPD       Y7, Y3, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPD       Y1, Y0, Y0
-	VMOVSD       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotF64AVX512(a uintptr, b uintptr, n int) (total float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -1665,9 +1710,25 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+7, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x03, BX
 	MOVQ         $-1, SI
@@ -1686,20 +1747,7 @@ after_blocks:
 	KMOVQ        AX, K1
 	VMOVDQU8.Z   (DX), K1, Z5
 	VFMADD231PD  Z5, Z4, Z0
-
-after_tail:
-	VADDPD        Z2, Z0, Z0
-	VADDPD        Z3, Z1, Z1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPD        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPD        Z1, Z0, Z0
-	VMOVSD        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceF32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceF32(SB), NOSPLIT, $0-28
@@ -1808,9 +1856,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -1868,24 +1936,7 @@ after_load2_2:
 after_load4_2:
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceF32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -1948,9 +1999,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -1970,22 +2039,7 @@ after_blocks:
 	VMOVDQU8.Z   (DX), K1, Z5
 	VSUBPS       Z5, Z4, Z4
 	VFMADD231PS  Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceF64(a uintptr, b uintptr, n int) (total float64)
 TEXT ·SquaredDistanceF64(SB), NOSPLIT, $0-32
@@ -2094,9 +2148,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+3, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
+	ANDQ $+3, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y7, Y3, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS      X8, X8, X8
 	MOVQ        AX, BX
 	SHLQ        $0x03, BX
@@ -2140,22 +2212,7 @@ after_load1_2:
 after_load2_2:
 	VSUBPD      Y9, Y8, Y8
 	VFMADD231PD Y8, Y8, Y0
-
-after_tail:
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y5, Y1, Y1
-	VADDPD       Y6, Y2, Y2
-	VADDPD       Y7, Y3, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPD       Y1, Y0, Y0
-	VMOVSD       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceF64AVX512(a uintptr, b uintptr, n int) (total float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -2218,9 +2275,25 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+7, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x03, BX
 	MOVQ         $-1, SI
@@ -2240,20 +2313,7 @@ after_blocks:
 	VMOVDQU8.Z   (DX), K1, Z5
 	VSUBPD       Z5, Z4, Z4
 	VFMADD231PD  Z4, Z4, Z0
-
-after_tail:
-	VADDPD        Z2, Z0, Z0
-	VADDPD        Z3, Z1, Z1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPD        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPD        Z1, Z0, Z0
-	VMOVSD        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func CosineSumsF32(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·CosineSumsF32(SB), NOSPLIT, $0-36
@@ -2350,67 +2410,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load1:
-	TESTQ       $+2, AX
-	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4:
-	VMOVQ        AX, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
-	VMOVUPS      each_80000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-4, DX
-	VMOVSS       (DX), X14
-	VPUNPCKLDQ   X13, X14, X13
-
-after_load1_2:
-	TESTQ       $+2, AX
-	JEQ         after_load2_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-16, DX
-	VMOVUPS     (DX), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load4_2:
-	VFMADD231PS Y13, Y12, Y0
-	VFMADD231PS Y12, Y12, Y4
-	VFMADD231PS Y13, Y13, Y8
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -2534,28 +2536,89 @@ after_blocks_2:
 	VADDPS       160(AX), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSHDUP    X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load4:
+	VMOVQ        AX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VMOVUPS      each_80000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-4, DX
+	VMOVSS       (DX), X14
+	VPUNPCKLDQ   X13, X14, X13
+
+after_load1_2:
+	TESTQ       $+2, AX
+	JEQ         after_load2_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load4_2:
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y13, Y13, Y8
+	JMP         after_tail
 
 // func CosineSumsF32AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -2640,9 +2703,51 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z10, Z8, Z2
+	VADDPS        Z11, Z9, Z3
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSHDUP     X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -2663,46 +2768,7 @@ after_blocks:
 	VFMADD231PS  Z13, Z12, Z0
 	VFMADD231PS  Z12, Z12, Z4
 	VFMADD231PS  Z13, Z13, Z8
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z10, Z8, Z2
-	VADDPS        Z11, Z9, Z3
-	VADDPS        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPS        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPS        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSHDUP     X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func CosineSumsF64(a uintptr, b uintptr, n int) (ab float64, aa float64, bb float64)
 TEXT ·CosineSumsF64(SB), NOSPLIT, $0-48
@@ -2799,53 +2865,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+3, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
-	VXORPS      X12, X12, X12
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, CX
-	TESTQ       $+1, AX
-	JEQ         after_load1
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load1:
-	TESTQ       $+2, AX
-	JEQ         after_load2
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load2:
-	VMOVQ        AX, X13
-	VBROADCASTSD X13, Y13
-	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y13, Y13
-	VMOVUPS      each_8000000000000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x03, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-8, DX
-	VMOVSD       (DX), X14
-	VPUNPCKLQDQ  X13, X14, X13
-
-after_load1_2:
-	TESTQ       $+2, AX
-	JEQ         after_load2_2
-	ADDQ        $-16, DX
-	VMOVUPS     (DX), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load2_2:
-	VFMADD231PD Y13, Y12, Y0
-	VFMADD231PD Y12, Y12, Y4
-	VFMADD231PD Y13, Y13, Y8
+	ANDQ $+3, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPD  Y2, Y0, Y0
@@ -2969,22 +2991,69 @@ after_blocks_2:
 	VADDPD       160(AX), Y3, Y3
 	VADDPD       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPD       Y3, Y0, Y0
+	VADDPD       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPD       Y3, Y0, Y0
+	VADDPD       X3, X0, X0
 	VMOVSD       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPD       Y0, Y1, Y0
+	VADDPD       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPD       Y1, Y0, Y0
+	VADDPD       X1, X0, X0
 	VMOVSD       X0, aa+32(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPD       Y0, Y2, Y0
+	VADDPD       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPD       Y1, Y0, Y0
+	VADDPD       X1, X0, X0
 	VMOVSD       X0, bb+40(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS      X12, X12, X12
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, AX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load2:
+	VMOVQ        AX, X13
+	VBROADCASTSD X13, Y13
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y13, Y13
+	VMOVUPS      each_8000000000000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x03, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-8, DX
+	VMOVSD       (DX), X14
+	VPUNPCKLQDQ  X13, X14, X13
+
+after_load1_2:
+	TESTQ       $+2, AX
+	JEQ         after_load2_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load2_2:
+	VFMADD231PD Y13, Y12, Y0
+	VFMADD231PD Y12, Y12, Y4
+	VFMADD231PD Y13, Y13, Y8
+	JMP         after_tail
 
 // func CosineSumsF64AVX512(a uintptr, b uintptr, n int) (ab float64, aa float64, bb float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -3069,9 +3138,45 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+7, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z6, Z4, Z1
+	VADDPD        Z7, Z5, Z2
+	VADDPD        Z2, Z1, Z1
+	VADDPD        Z10, Z8, Z2
+	VADDPD        Z11, Z9, Z3
+	VADDPD        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPD        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPD        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPD        X3, X0, X0
+	VMOVSD        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, aa+32(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPD        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, bb+40(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x03, BX
 	MOVQ         $-1, SI
@@ -3092,40 +3197,7 @@ after_blocks:
 	VFMADD231PD  Z13, Z12, Z0
 	VFMADD231PD  Z12, Z12, Z4
 	VFMADD231PD  Z13, Z13, Z8
-
-after_tail:
-	VADDPD        Z2, Z0, Z0
-	VADDPD        Z3, Z1, Z1
-	VADDPD        Z1, Z0, Z0
-	VADDPD        Z6, Z4, Z1
-	VADDPD        Z7, Z5, Z2
-	VADDPD        Z2, Z1, Z1
-	VADDPD        Z10, Z8, Z2
-	VADDPD        Z11, Z9, Z3
-	VADDPD        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPD        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPD        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPD        Z3, Z0, Z0
-	VMOVSD        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPD        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPD        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPD        Z1, Z0, Z0
-	VMOVSD        X0, aa+32(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPD        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPD        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPD        Z1, Z0, Z0
-	VMOVSD        X0, bb+40(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DeviationsF32(x uintptr, center float32, n int) (total float32, squares float32)
 TEXT ·DeviationsF32(SB), NOSPLIT, $0-32
@@ -3207,41 +3279,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X9, X9, X9
-	MOVQ       AX, DX
-	SHLQ       $0x02, DX
-	ADDQ       DX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X10
-	VPUNPCKLDQ X9, X10, X9
-
-after_load1:
-	TESTQ       $+2, AX
-	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X10
-	VPUNPCKLQDQ X9, X10, X9
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X10
-	VINSERTF128 $0x01, X9, Y10, Y9
-
-after_load4:
-	VMOVQ        AX, X10
-	VBROADCASTSS X10, Y10
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
-	VBLENDVPS    Y10, Y9, Y8, Y9
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y8, Y0, Y0
-	VFMADD231PS  Y8, Y8, Y4
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS       Y2, Y0, Y0
@@ -3338,21 +3378,56 @@ after_blocks_2:
 	VADDPS       96(AX), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y0, X2
-	VADDPS       Y2, Y0, Y0
+	VADDPS       X2, X0, X0
 	VUNPCKHPD    X0, X0, X2
-	VADDPS       Y2, Y0, Y0
+	VADDPS       X2, X0, X0
 	VMOVSHDUP    X0, X2
-	VADDPS       Y2, Y0, Y0
+	VADDPS       X2, X0, X0
 	VMOVSS       X0, total+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, squares+28(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X9, X9, X9
+	MOVQ       AX, DX
+	SHLQ       $0x02, DX
+	ADDQ       DX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        AX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VBLENDVPS    Y10, Y9, Y8, Y9
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y8, Y0, Y0
+	VFMADD231PS  Y8, Y8, Y4
+	JMP          after_tail
 
 // func DeviationsF32AVX512(x uintptr, center float32, n int) (total float32, squares float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -3422,9 +3497,39 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSHDUP     X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, squares+28(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
@@ -3439,34 +3544,7 @@ after_blocks:
 	VSUBPS       Z8, Z9, Z8
 	VADDPS       Z8, Z0, Z0
 	VFMADD231PS  Z8, Z8, Z4
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X2
-	VADDPS        Z2, Z0, Z0
-	VUNPCKHPD     X0, X0, X2
-	VADDPS        Z2, Z0, Z0
-	VMOVSHDUP     X0, X2
-	VADDPS        Z2, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, squares+28(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DeviationsF64(x uintptr, center float64, n int) (total float64, squares float64)
 TEXT ·DeviationsF64(SB), NOSPLIT, $0-40
@@ -3548,34 +3626,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+3, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
-	VXORPS      X9, X9, X9
-	MOVQ        AX, DX
-	SHLQ        $0x03, DX
-	ADDQ        DX, CX
-	TESTQ       $+1, AX
-	JEQ         after_load1
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X10
-	VPUNPCKLQDQ X9, X10, X9
-
-after_load1:
-	TESTQ       $+2, AX
-	JEQ         after_load2
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X10
-	VINSERTF128 $0x01, X9, Y10, Y9
-
-after_load2:
-	VMOVQ        AX, X10
-	VBROADCASTSD X10, Y10
-	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y10, Y10
-	VBLENDVPS    Y10, Y9, Y8, Y9
-	VSUBPD       Y8, Y9, Y8
-	VADDPD       Y8, Y0, Y0
-	VFMADD231PD  Y8, Y8, Y4
+	ANDQ $+3, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPD       Y2, Y0, Y0
@@ -3672,17 +3725,45 @@ after_blocks_2:
 	VADDPD       96(AX), Y2, Y2
 	VADDPD       Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y0, X2
-	VADDPD       Y2, Y0, Y0
+	VADDPD       X2, X0, X0
 	VUNPCKHPD    X0, X0, X2
-	VADDPD       Y2, Y0, Y0
+	VADDPD       X2, X0, X0
 	VMOVSD       X0, total+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPD       Y0, Y1, Y0
+	VADDPD       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPD       Y1, Y0, Y0
+	VADDPD       X1, X0, X0
 	VMOVSD       X0, squares+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS      X9, X9, X9
+	MOVQ        AX, DX
+	SHLQ        $0x03, DX
+	ADDQ        DX, CX
+	TESTQ       $+1, AX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load2:
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Y10
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y10, Y10
+	VBLENDVPS    Y10, Y9, Y8, Y9
+	VSUBPD       Y8, Y9, Y8
+	VADDPD       Y8, Y0, Y0
+	VFMADD231PD  Y8, Y8, Y4
+	JMP          after_tail
 
 // func DeviationsF64AVX512(x uintptr, center float64, n int) (total float64, squares float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -3752,9 +3833,35 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+7, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z6, Z4, Z1
+	VADDPD        Z7, Z5, Z2
+	VADDPD        Z2, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPD        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPD        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VADDPD        X2, X0, X0
+	VMOVSD        X0, total+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, squares+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, DX
 	SHLQ         $0x03, DX
 	MOVQ         $-1, BX
@@ -3769,30 +3876,7 @@ after_blocks:
 	VSUBPD       Z8, Z9, Z8
 	VADDPD       Z8, Z0, Z0
 	VFMADD231PD  Z8, Z8, Z4
-
-after_tail:
-	VADDPD        Z2, Z0, Z0
-	VADDPD        Z3, Z1, Z1
-	VADDPD        Z1, Z0, Z0
-	VADDPD        Z6, Z4, Z1
-	VADDPD        Z7, Z5, Z2
-	VADDPD        Z2, Z1, Z1
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VADDPD        Z2, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X2
-	VADDPD        Z2, Z0, Z0
-	VUNPCKHPD     X0, X0, X2
-	VADDPD        Z2, Z0, Z0
-	VMOVSD        X0, total+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPD        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPD        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPD        Z1, Z0, Z0
-	VMOVSD        X0, squares+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func dotRowsF32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsF32(SB), NOSPLIT, $0-40
@@ -3807,19 +3891,17 @@ avx512:
 // func dotRowsF32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·dotRowsF32AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -3839,14 +3921,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -3887,32 +3969,32 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R12), Y11
-	VFMADD231PS -32(R11), Y11, Y10
+	VMOVUPS     -32(R12), Y9
+	VFMADD231PS -32(R11), Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VMOVUPS     -64(R12), Y11
-	VFMADD231PS -64(R11), Y11, Y9
+	VMOVUPS     -64(R12), Y9
+	VFMADD231PS -64(R11), Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -96(R12), Y11
-	VFMADD231PS -96(R11), Y11, Y8
+	VMOVUPS     -96(R12), Y9
+	VFMADD231PS -96(R11), Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R12), Y11
-	VFMADD231PS -128(R11), Y11, Y7
+	VMOVUPS     -128(R12), Y9
+	VFMADD231PS -128(R11), Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VMOVUPS     -160(R12), Y11
-	VFMADD231PS -160(R11), Y11, Y6
+	VMOVUPS     -160(R12), Y9
+	VFMADD231PS -160(R11), Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R12), Y11
-	VFMADD231PS -192(R11), Y11, Y5
+	VMOVUPS     -192(R12), Y9
+	VFMADD231PS -192(R11), Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VMOVUPS     -224(R12), Y11
-	VFMADD231PS -224(R11), Y11, Y4
+	VMOVUPS     -224(R12), Y9
+	VFMADD231PS -224(R11), Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -3946,22 +4028,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R12), Y11
-	VFMADD231PS (R11), Y11, Y3
-	VMOVUPS     32(R12), Y11
-	VFMADD231PS 32(R11), Y11, Y4
-	VMOVUPS     64(R12), Y11
-	VFMADD231PS 64(R11), Y11, Y5
-	VMOVUPS     96(R12), Y11
-	VFMADD231PS 96(R11), Y11, Y6
-	VMOVUPS     128(R12), Y11
-	VFMADD231PS 128(R11), Y11, Y7
-	VMOVUPS     160(R12), Y11
-	VFMADD231PS 160(R11), Y11, Y8
-	VMOVUPS     192(R12), Y11
-	VFMADD231PS 192(R11), Y11, Y9
-	VMOVUPS     224(R12), Y11
-	VFMADD231PS 224(R11), Y11, Y10
+	VMOVUPS     (R12), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VMOVUPS     32(R12), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VMOVUPS     64(R12), Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VMOVUPS     96(R12), Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VMOVUPS     128(R12), Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VMOVUPS     160(R12), Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VMOVUPS     192(R12), Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VMOVUPS     224(R12), Y9
+	VFMADD231PS 224(R11), Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -3969,74 +4051,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VFMADD231PS Y12, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -4059,60 +4086,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -4124,22 +4151,79 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VFMADD231PS Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsF32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsF32AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -4159,10 +4243,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -4203,16 +4287,16 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VMOVUPS     -64(R12), Z7
-	VFMADD231PS -64(R11), Z7, Z6
+	VMOVUPS     -64(R12), Z5
+	VFMADD231PS -64(R11), Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R12), Z7
-	VFMADD231PS -128(R11), Z7, Z5
+	VMOVUPS     -128(R12), Z5
+	VFMADD231PS -128(R11), Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R12), Z7
-	VFMADD231PS -192(R11), Z7, Z4
+	VMOVUPS     -192(R12), Z5
+	VFMADD231PS -192(R11), Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -4246,14 +4330,14 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R12), Z7
-	VFMADD231PS (R11), Z7, Z3
-	VMOVUPS     64(R12), Z7
-	VFMADD231PS 64(R11), Z7, Z4
-	VMOVUPS     128(R12), Z7
-	VFMADD231PS 128(R11), Z7, Z5
-	VMOVUPS     192(R12), Z7
-	VFMADD231PS 192(R11), Z7, Z6
+	VMOVUPS     (R12), Z5
+	VFMADD231PS (R11), Z5, Z1
+	VMOVUPS     64(R12), Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VMOVUPS     128(R12), Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VMOVUPS     192(R12), Z5
+	VFMADD231PS 192(R11), Z5, Z4
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -4261,31 +4345,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VFMADD231PS  Z8, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -4308,13 +4376,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -4323,65 +4439,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -4389,7 +4457,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -4399,6 +4467,27 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	JMP          after_tail
 
 // func dotRowsF64(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsF64(SB), NOSPLIT, $0-40
@@ -4413,19 +4502,17 @@ avx512:
 // func dotRowsF64AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·dotRowsF64AVX2(SB), NOSPLIT, $160-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y1
-	VMOVUPS each_8000000000000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -4445,14 +4532,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -4493,32 +4580,32 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x03, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R12), Y11
-	VFMADD231PD -32(R11), Y11, Y10
+	VMOVUPS     -32(R12), Y9
+	VFMADD231PD -32(R11), Y9, Y8
 	CMPQ        R13, $+8
 	JLT         whole_blocks
-	VMOVUPS     -64(R12), Y11
-	VFMADD231PD -64(R11), Y11, Y9
+	VMOVUPS     -64(R12), Y9
+	VFMADD231PD -64(R11), Y9, Y7
 	CMPQ        R13, $+12
 	JLT         whole_blocks
-	VMOVUPS     -96(R12), Y11
-	VFMADD231PD -96(R11), Y11, Y8
+	VMOVUPS     -96(R12), Y9
+	VFMADD231PD -96(R11), Y9, Y6
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VMOVUPS     -128(R12), Y11
-	VFMADD231PD -128(R11), Y11, Y7
+	VMOVUPS     -128(R12), Y9
+	VFMADD231PD -128(R11), Y9, Y5
 	CMPQ        R13, $+20
 	JLT         whole_blocks
-	VMOVUPS     -160(R12), Y11
-	VFMADD231PD -160(R11), Y11, Y6
+	VMOVUPS     -160(R12), Y9
+	VFMADD231PD -160(R11), Y9, Y4
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -192(R12), Y11
-	VFMADD231PD -192(R11), Y11, Y5
+	VMOVUPS     -192(R12), Y9
+	VFMADD231PD -192(R11), Y9, Y3
 	CMPQ        R13, $+28
 	JLT         whole_blocks
-	VMOVUPS     -224(R12), Y11
-	VFMADD231PD -224(R11), Y11, Y4
+	VMOVUPS     -224(R12), Y9
+	VFMADD231PD -224(R11), Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+32
@@ -4552,22 +4639,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R12), Y11
-	VFMADD231PD (R11), Y11, Y3
-	VMOVUPS     32(R12), Y11
-	VFMADD231PD 32(R11), Y11, Y4
-	VMOVUPS     64(R12), Y11
-	VFMADD231PD 64(R11), Y11, Y5
-	VMOVUPS     96(R12), Y11
-	VFMADD231PD 96(R11), Y11, Y6
-	VMOVUPS     128(R12), Y11
-	VFMADD231PD 128(R11), Y11, Y7
-	VMOVUPS     160(R12), Y11
-	VFMADD231PD 160(R11), Y11, Y8
-	VMOVUPS     192(R12), Y11
-	VFMADD231PD 192(R11), Y11, Y9
-	VMOVUPS     224(R12), Y11
-	VFMADD231PD 224(R11), Y11, Y10
+	VMOVUPS     (R12), Y9
+	VFMADD231PD (R11), Y9, Y1
+	VMOVUPS     32(R12), Y9
+	VFMADD231PD 32(R11), Y9, Y2
+	VMOVUPS     64(R12), Y9
+	VFMADD231PD 64(R11), Y9, Y3
+	VMOVUPS     96(R12), Y9
+	VFMADD231PD 96(R11), Y9, Y4
+	VMOVUPS     128(R12), Y9
+	VFMADD231PD 128(R11), Y9, Y5
+	VMOVUPS     160(R12), Y9
+	VFMADD231PD 160(R11), Y9, Y6
+	VMOVUPS     192(R12), Y9
+	VFMADD231PD 192(R11), Y9, Y7
+	VMOVUPS     224(R12), Y9
+	VFMADD231PD 224(R11), Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-32, R9
@@ -4575,60 +4662,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+3, R9
-	CMPQ        R9, $+0
-	JEQ         after_tail
-	VMOVAPS     Y0, Y11
-	MOVQ        R9, R13
-	SHLQ        $0x03, R13
-	ADDQ        R13, R11
-	TESTQ       $+1, R9
-	JEQ         after_load1
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load2:
-	VMOVQ        R9, X12
-	VBROADCASTSD X12, Y12
-	VPCMPGTQ     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x03, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-8, R12
-	VMOVSD       (R12), X13
-	VPUNPCKLQDQ  X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load2_2:
-	VFMADD231PD Y12, Y11, Y3
+	ANDQ $+3, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y6, Y2, Y2
 	VADDPD  Y7, Y3, Y3
 	VADDPD  Y8, Y4, Y4
-	VADDPD  Y9, Y5, Y5
-	VADDPD  Y10, Y6, Y6
-	VADDPD  Y5, Y3, Y3
-	VADDPD  Y6, Y4, Y4
-	VADDPD  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPD  Y3, Y1, Y1
+	VADDPD  Y4, Y2, Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x03, R9
@@ -4651,35 +4697,35 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x03, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     64(BX), Y4
-	VINSERTF128 $0x01, X4, Y3, Y5
-	VPERM2F128  $0x31, Y4, Y3, Y3
-	VADDPD      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     96(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPD      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPD      Y3, Y5, Y3
+	VMOVUPS     (BX), Y1
+	VMOVUPS     64(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPD      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     96(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPD      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPD      Y1, Y3, Y1
 	CMPQ        DI, $+4
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+2, DI
 	JEQ          after_store2
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSD X3, (R8)
+	VMOVSD X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -4691,22 +4737,65 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS     Y0, Y9
+	MOVQ        R9, R13
+	SHLQ        $0x03, R13
+	ADDQ        R13, R11
+	TESTQ       $+1, R9
+	JEQ         after_load1
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load2:
+	VMOVQ        R9, X10
+	VBROADCASTSD X10, Y10
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y10, Y10
+	VMOVUPS      each_8000000000000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x03, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-8, R12
+	VMOVSD       (R12), X11
+	VPUNPCKLQDQ  X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load2_2:
+	VFMADD231PD Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsF64AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsF64AVX512(SB), NOSPLIT, $576-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
-	VBROADCASTSD each_8000000000000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -4726,10 +4815,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -4770,16 +4859,16 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x03, R14
 	ADDQ        R14, R12
-	VMOVUPS     -64(R12), Z7
-	VFMADD231PD -64(R11), Z7, Z6
+	VMOVUPS     -64(R12), Z5
+	VFMADD231PD -64(R11), Z5, Z4
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VMOVUPS     -128(R12), Z7
-	VFMADD231PD -128(R11), Z7, Z5
+	VMOVUPS     -128(R12), Z5
+	VFMADD231PD -128(R11), Z5, Z3
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -192(R12), Z7
-	VFMADD231PD -192(R11), Z7, Z4
+	VMOVUPS     -192(R12), Z5
+	VFMADD231PD -192(R11), Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+32
@@ -4813,14 +4902,14 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R12), Z7
-	VFMADD231PD (R11), Z7, Z3
-	VMOVUPS     64(R12), Z7
-	VFMADD231PD 64(R11), Z7, Z4
-	VMOVUPS     128(R12), Z7
-	VFMADD231PD 128(R11), Z7, Z5
-	VMOVUPS     192(R12), Z7
-	VFMADD231PD 192(R11), Z7, Z6
+	VMOVUPS     (R12), Z5
+	VFMADD231PD (R11), Z5, Z1
+	VMOVUPS     64(R12), Z5
+	VFMADD231PD 64(R11), Z5, Z2
+	VMOVUPS     128(R12), Z5
+	VFMADD231PD 128(R11), Z5, Z3
+	VMOVUPS     192(R12), Z5
+	VFMADD231PD 192(R11), Z5, Z4
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-32, R9
@@ -4828,31 +4917,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+7, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x03, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSD X8, Z8
-	VPCMPQ       $0x01, Z8, Z1, K1
-	VBLENDMPD    Z7, Z2, K1, Z7
-	SHLQ         $0x03, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VFMADD231PD  Z8, Z7, Z3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPD  Z5, Z3, Z3
-	VADDPD  Z6, Z4, Z4
-	VADDPD  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPD  Z3, Z1, Z1
+	VADDPD  Z4, Z2, Z2
+	VADDPD  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x03, R9
@@ -4875,42 +4948,42 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x03, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      256(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      256(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPD       Z1, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      384(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPD       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPD       Z4, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      320(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPD       Z2, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      448(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPD       Z3, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      384(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPD       Z4, Z6, Z4
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPD       Z6, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      320(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPD       Z4, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      448(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPD       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPD       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPD       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPD       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPD       Z1, Z3, Z1
 	CMPQ         DI, $+8
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -4918,7 +4991,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+8, CX
@@ -4928,6 +5001,27 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x03, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSD X6, Z6
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z7
+	VPCMPQ       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z6
+	VBLENDMPD    Z5, Z6, K1, Z5
+	SHLQ         $0x03, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VFMADD231PD  Z6, Z5, Z1
+	JMP          after_tail
 
 // func addOuterF32(y uintptr, x uintptr, a uintptr, alpha float32, rows int, step int, stride int, n int)
 TEXT ·addOuterF32(SB), NOSPLIT, $0-64

@@ -126,23 +126,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
-	LSL $2, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F17
-	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F17
-	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
-
-after_load2:
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -166,6 +150,25 @@ after_tail:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	LSL $2, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F17
+	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F17
+	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
+
+after_load2:
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	B after_tail
 
 TEXT ·SumF64(SB), NOSPLIT, $0-24
 	MOVD n+8(FP), R0
@@ -289,17 +292,7 @@ blocks:
 after_blocks:
 	AND $1, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $8, R1, R1
-	FMOVD 0(R1), F17
-	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
-
-after_load1:
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	BNE tail
 
 after_tail:
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -321,6 +314,19 @@ after_tail:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F17
+	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
+
+after_load1:
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	B after_tail
 
 TEXT ·AbsSumF32(SB), NOSPLIT, $0-20
 	MOVD $AbsSumF32Constants<>(SB), R26
@@ -477,24 +483,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e411 // movi v17.2d, #0
-	LSL $2, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F18
-	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F18
-	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
-
-after_load2:
-	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
-	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
@@ -518,6 +507,26 @@ after_tail:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $2, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	B after_tail
 
 DATA AbsSumF32Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA AbsSumF32Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -678,18 +687,7 @@ blocks:
 after_blocks:
 	AND $1, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e411 // movi v17.2d, #0
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $8, R1, R1
-	FMOVD 0(R1), F18
-	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
-
-after_load1:
-	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
-	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	BNE tail
 
 after_tail:
 	WORD $0x4e69d420 // fadd v0.2d, v1.2d, v9.2d
@@ -711,6 +709,20 @@ after_tail:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load1:
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	B after_tail
 
 DATA AbsSumF64Constants<>+0(SB)/8, $0x7fffffffffffffff
 DATA AbsSumF64Constants<>+8(SB)/8, $0x7fffffffffffffff
@@ -838,23 +850,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
-	LSL $2, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F17
-	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F17
-	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
-
-after_load2:
-	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -878,6 +874,25 @@ after_tail:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	LSL $2, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F17
+	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F17
+	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
+
+after_load2:
+	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
+	B after_tail
 
 TEXT ·SumOfSquaresF64(SB), NOSPLIT, $0-24
 	MOVD n+8(FP), R0
@@ -1001,17 +1016,7 @@ blocks:
 after_blocks:
 	AND $1, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $8, R1, R1
-	FMOVD 0(R1), F17
-	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
-
-after_load1:
-	WORD $0x4e70ce00 // fmla v0.2d, v16.2d, v16.2d
+	BNE tail
 
 after_tail:
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -1033,6 +1038,19 @@ after_tail:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F17
+	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
+
+after_load1:
+	WORD $0x4e70ce00 // fmla v0.2d, v16.2d, v16.2d
+	B after_tail
 
 TEXT ·DotF32(SB), NOSPLIT, $0-28
 	MOVD $DotF32Constants<>(SB), R26
@@ -1183,7 +1201,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -1221,29 +1264,7 @@ after_load1_2:
 
 after_load2_2:
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA DotF32Constants<>+8(SB)/8, $0x0000000300000002
@@ -1400,7 +1421,30 @@ blocks:
 after_blocks:
 	AND $1, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $3, R0, R3
 	ADD R3, R1, R1
@@ -1426,27 +1470,7 @@ after_load1:
 
 after_load1_2:
 	WORD $0x4e70ce20 // fmla v0.2d, v17.2d, v16.2d
-
-after_tail:
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA DotF64Constants<>+8(SB)/8, $0x0000000000000001
@@ -1634,7 +1658,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -1673,29 +1722,7 @@ after_load1_2:
 after_load2_2:
 	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA SquaredDistanceF32Constants<>+8(SB)/8, $0x0000000300000002
@@ -1883,7 +1910,30 @@ blocks:
 after_blocks:
 	AND $1, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $3, R0, R3
 	ADD R3, R1, R1
@@ -1910,27 +1960,7 @@ after_load1:
 after_load1_2:
 	WORD $0x4ef0d630 // fsub v16.2d, v17.2d, v16.2d
 	WORD $0x4e70ce00 // fmla v0.2d, v16.2d, v16.2d
-
-after_tail:
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA SquaredDistanceF64Constants<>+8(SB)/8, $0x0000000000000001
@@ -2071,46 +2101,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $2, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F25
-	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F25
-	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
-
-after_load2:
-	FMOVD R0, F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $2, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F26
-	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
-
-after_load2_2:
-	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
-	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
-	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -2329,6 +2320,48 @@ after_blocks_2:
 	FMOVS F0, bb+32(FP)
 	RET
 
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $2, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F25
+	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F25
+	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
+
+after_load2:
+	FMOVD R0, F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $2, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F26
+	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
+
+after_load2_2:
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	B after_tail
+
 DATA CosineSumsF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA CosineSumsF32Constants<>+8(SB)/8, $0x0000000300000002
 DATA CosineSumsF32Constants<>+16(SB)/8, $0x8000000080000000
@@ -2468,34 +2501,7 @@ blocks:
 after_blocks:
 	AND $1, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $3, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $8, R1, R1
-	FMOVD 0(R1), F25
-	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
-
-after_load1:
-	FMOVD R0, F25
-	WORD $0x4e080739 // dup v25.2d, v25.d[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4efa3739 // cmgt v25.2d, v25.2d, v26.2d
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $3, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F26
-	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
-
-after_load1_2:
-	WORD $0x4e78cf20 // fmla v0.2d, v25.2d, v24.2d
-	WORD $0x4e79cf28 // fmla v8.2d, v25.2d, v25.2d
-	WORD $0x4e78cf10 // fmla v16.2d, v24.2d, v24.2d
+	BNE tail
 
 after_tail:
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -2708,6 +2714,36 @@ after_blocks_2:
 	FMOVD F0, bb+40(FP)
 	RET
 
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $3, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F25
+	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
+
+after_load1:
+	FMOVD R0, F25
+	WORD $0x4e080739 // dup v25.2d, v25.d[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4efa3739 // cmgt v25.2d, v25.2d, v26.2d
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $3, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F26
+	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
+
+after_load1_2:
+	WORD $0x4e78cf20 // fmla v0.2d, v25.2d, v24.2d
+	WORD $0x4e79cf28 // fmla v8.2d, v25.2d, v25.2d
+	WORD $0x4e78cf10 // fmla v16.2d, v24.2d, v24.2d
+	B after_tail
+
 DATA CosineSumsF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA CosineSumsF64Constants<>+8(SB)/8, $0x0000000000000001
 DATA CosineSumsF64Constants<>+16(SB)/8, $0x8000000000000000
@@ -2827,30 +2863,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e411 // movi v17.2d, #0
-	LSL $2, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F18
-	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F18
-	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
-
-after_load2:
-	FMOVD R0, F18
-	WORD $0x4e040652 // dup v18.4s, v18.s[0]
-	FMOVQ 0(R26), F19
-	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
-	WORD $0x6e701e32 // bsl v18.16b, v17.16b, v16.16b
-	WORD $0x4eb0d650 // fsub v16.4s, v18.4s, v16.4s
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e30ce08 // fmla v8.4s, v16.4s, v16.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -3021,6 +3034,32 @@ after_blocks_2:
 	FMOVS F0, squares+28(FP)
 	RET
 
+tail:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $2, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R0, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	WORD $0x6e701e32 // bsl v18.16b, v17.16b, v16.16b
+	WORD $0x4eb0d650 // fsub v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30ce08 // fmla v8.4s, v16.4s, v16.4s
+	B after_tail
+
 DATA DeviationsF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA DeviationsF32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL DeviationsF32Constants<>(SB), RODATA|NOPTR, $16
@@ -3138,24 +3177,7 @@ blocks:
 after_blocks:
 	AND $1, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e411 // movi v17.2d, #0
-	LSL $3, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $8, R1, R1
-	FMOVD 0(R1), F18
-	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
-
-after_load1:
-	FMOVD R0, F18
-	WORD $0x4e080652 // dup v18.2d, v18.d[0]
-	FMOVQ 0(R26), F19
-	WORD $0x4ef33652 // cmgt v18.2d, v18.2d, v19.2d
-	WORD $0x6e701e32 // bsl v18.16b, v17.16b, v16.16b
-	WORD $0x4ef0d650 // fsub v16.2d, v18.2d, v16.2d
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e70ce08 // fmla v8.2d, v16.2d, v16.2d
+	BNE tail
 
 after_tail:
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -3322,6 +3344,26 @@ after_blocks_2:
 	FMOVD F0, squares+32(FP)
 	RET
 
+tail:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $3, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load1:
+	FMOVD R0, F18
+	WORD $0x4e080652 // dup v18.2d, v18.d[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4ef33652 // cmgt v18.2d, v18.2d, v19.2d
+	WORD $0x6e701e32 // bsl v18.16b, v17.16b, v16.16b
+	WORD $0x4ef0d650 // fsub v16.2d, v18.2d, v16.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e70ce08 // fmla v8.2d, v16.2d, v16.2d
+	B after_tail
+
 DATA DeviationsF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA DeviationsF64Constants<>+8(SB)/8, $0x0000000000000001
 GLOBL DeviationsF64Constants<>(SB), RODATA|NOPTR, $16
@@ -3329,8 +3371,6 @@ GLOBL DeviationsF64Constants<>(SB), RODATA|NOPTR, $16
 TEXT ·dotRowsF32(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -3358,6 +3398,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -3372,8 +3414,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -3409,79 +3449,79 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVQ -16(R10), F20
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVQ -16(R9), F17
+	FMOVQ -16(R10), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F19
-	FMOVQ -32(R10), F20
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
+	FMOVQ -32(R9), F17
+	FMOVQ -32(R10), F18
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F19
-	FMOVQ -48(R10), F20
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	FMOVQ -48(R9), F17
+	FMOVQ -48(R10), F18
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F19
-	FMOVQ -64(R10), F20
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVQ -64(R9), F17
+	FMOVQ -64(R10), F18
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVQ -80(R10), F20
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FMOVQ -80(R9), F17
+	FMOVQ -80(R10), F18
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVQ -96(R10), F20
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
+	FMOVQ -96(R9), F17
+	FMOVQ -96(R10), F18
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVQ -112(R10), F20
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FMOVQ -112(R9), F17
+	FMOVQ -112(R10), F18
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVQ -128(R10), F20
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	FMOVQ -128(R9), F17
+	FMOVQ -128(R10), F18
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F19
-	FMOVQ -144(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FMOVQ -144(R9), F17
+	FMOVQ -144(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F19
-	FMOVQ -160(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	FMOVQ -160(R9), F17
+	FMOVQ -160(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F19
-	FMOVQ -176(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FMOVQ -176(R9), F17
+	FMOVQ -176(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F19
-	FMOVQ -192(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	FMOVQ -192(R9), F17
+	FMOVQ -192(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVQ -208(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FMOVQ -208(R9), F17
+	FMOVQ -208(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVQ -224(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
+	FMOVQ -224(R9), F17
+	FMOVQ -224(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVQ -240(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FMOVQ -240(R9), F17
+	FMOVQ -240(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -3513,38 +3553,38 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FLDPQ.P 256(R10), (F20, F22)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e36cea4 // fmla v4.4s, v21.4s, v22.4s
-	FLDPQ -224(R9), (F19, F21)
-	FLDPQ -224(R10), (F20, F22)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e36cea6 // fmla v6.4s, v21.4s, v22.4s
-	FLDPQ -192(R9), (F19, F21)
-	FLDPQ -192(R10), (F20, F22)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e36cea8 // fmla v8.4s, v21.4s, v22.4s
-	FLDPQ -160(R9), (F19, F21)
-	FLDPQ -160(R10), (F20, F22)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e36ceaa // fmla v10.4s, v21.4s, v22.4s
-	FLDPQ -128(R9), (F19, F21)
-	FLDPQ -128(R10), (F20, F22)
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
-	WORD $0x4e36ceac // fmla v12.4s, v21.4s, v22.4s
-	FLDPQ -96(R9), (F19, F21)
-	FLDPQ -96(R10), (F20, F22)
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	WORD $0x4e36ceae // fmla v14.4s, v21.4s, v22.4s
-	FLDPQ -64(R9), (F19, F21)
-	FLDPQ -64(R10), (F20, F22)
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
-	WORD $0x4e36ceb0 // fmla v16.4s, v21.4s, v22.4s
-	FLDPQ -32(R9), (F19, F21)
-	FLDPQ -32(R10), (F20, F22)
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
-	WORD $0x4e36ceb2 // fmla v18.4s, v21.4s, v22.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FLDPQ.P 256(R10), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	FLDPQ -224(R9), (F17, F19)
+	FLDPQ -224(R10), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FLDPQ -192(R9), (F17, F19)
+	FLDPQ -192(R10), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FLDPQ -160(R9), (F17, F19)
+	FLDPQ -160(R10), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FLDPQ -128(R9), (F17, F19)
+	FLDPQ -128(R10), (F18, F20)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FLDPQ -96(R9), (F17, F19)
+	FLDPQ -96(R10), (F18, F20)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FLDPQ -64(R9), (F17, F19)
+	FLDPQ -64(R10), (F18, F20)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FLDPQ -32(R9), (F17, F19)
+	FLDPQ -32(R10), (F18, F20)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
 	SUB $64, R8, R8
 	CMP $64, R8
 	BGE blocks
@@ -3552,60 +3592,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -3625,31 +3630,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -3661,6 +3666,46 @@ after_whole_2:
 after_groups:
 	RET
 
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	B after_tail
+
 DATA dotRowsF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotRowsF32Constants<>+8(SB)/8, $0x0000000300000002
 DATA dotRowsF32Constants<>+16(SB)/8, $0x8000000080000000
@@ -3670,8 +3715,6 @@ GLOBL dotRowsF32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·dotRowsF64(SB), NOSPLIT, $48-40
 	MOVD $dotRowsF64Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -3699,6 +3742,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -3713,8 +3758,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $30, R8, R11
@@ -3750,79 +3793,79 @@ after_far:
 	ADD R12, R9, R9
 	LSL $3, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVQ -16(R10), F20
-	WORD $0x4e74ce72 // fmla v18.2d, v19.2d, v20.2d
+	FMOVQ -16(R9), F17
+	FMOVQ -16(R10), F18
+	WORD $0x4e72ce30 // fmla v16.2d, v17.2d, v18.2d
 	CMP $4, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F19
-	FMOVQ -32(R10), F20
-	WORD $0x4e74ce71 // fmla v17.2d, v19.2d, v20.2d
+	FMOVQ -32(R9), F17
+	FMOVQ -32(R10), F18
+	WORD $0x4e72ce2f // fmla v15.2d, v17.2d, v18.2d
 	CMP $6, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F19
-	FMOVQ -48(R10), F20
-	WORD $0x4e74ce70 // fmla v16.2d, v19.2d, v20.2d
+	FMOVQ -48(R9), F17
+	FMOVQ -48(R10), F18
+	WORD $0x4e72ce2e // fmla v14.2d, v17.2d, v18.2d
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F19
-	FMOVQ -64(R10), F20
-	WORD $0x4e74ce6f // fmla v15.2d, v19.2d, v20.2d
+	FMOVQ -64(R9), F17
+	FMOVQ -64(R10), F18
+	WORD $0x4e72ce2d // fmla v13.2d, v17.2d, v18.2d
 	CMP $10, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVQ -80(R10), F20
-	WORD $0x4e74ce6e // fmla v14.2d, v19.2d, v20.2d
+	FMOVQ -80(R9), F17
+	FMOVQ -80(R10), F18
+	WORD $0x4e72ce2c // fmla v12.2d, v17.2d, v18.2d
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVQ -96(R10), F20
-	WORD $0x4e74ce6d // fmla v13.2d, v19.2d, v20.2d
+	FMOVQ -96(R9), F17
+	FMOVQ -96(R10), F18
+	WORD $0x4e72ce2b // fmla v11.2d, v17.2d, v18.2d
 	CMP $14, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVQ -112(R10), F20
-	WORD $0x4e74ce6c // fmla v12.2d, v19.2d, v20.2d
+	FMOVQ -112(R9), F17
+	FMOVQ -112(R10), F18
+	WORD $0x4e72ce2a // fmla v10.2d, v17.2d, v18.2d
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVQ -128(R10), F20
-	WORD $0x4e74ce6b // fmla v11.2d, v19.2d, v20.2d
+	FMOVQ -128(R9), F17
+	FMOVQ -128(R10), F18
+	WORD $0x4e72ce29 // fmla v9.2d, v17.2d, v18.2d
 	CMP $18, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F19
-	FMOVQ -144(R10), F20
-	WORD $0x4e74ce6a // fmla v10.2d, v19.2d, v20.2d
+	FMOVQ -144(R9), F17
+	FMOVQ -144(R10), F18
+	WORD $0x4e72ce28 // fmla v8.2d, v17.2d, v18.2d
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F19
-	FMOVQ -160(R10), F20
-	WORD $0x4e74ce69 // fmla v9.2d, v19.2d, v20.2d
+	FMOVQ -160(R9), F17
+	FMOVQ -160(R10), F18
+	WORD $0x4e72ce27 // fmla v7.2d, v17.2d, v18.2d
 	CMP $22, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F19
-	FMOVQ -176(R10), F20
-	WORD $0x4e74ce68 // fmla v8.2d, v19.2d, v20.2d
+	FMOVQ -176(R9), F17
+	FMOVQ -176(R10), F18
+	WORD $0x4e72ce26 // fmla v6.2d, v17.2d, v18.2d
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F19
-	FMOVQ -192(R10), F20
-	WORD $0x4e74ce67 // fmla v7.2d, v19.2d, v20.2d
+	FMOVQ -192(R9), F17
+	FMOVQ -192(R10), F18
+	WORD $0x4e72ce25 // fmla v5.2d, v17.2d, v18.2d
 	CMP $26, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVQ -208(R10), F20
-	WORD $0x4e74ce66 // fmla v6.2d, v19.2d, v20.2d
+	FMOVQ -208(R9), F17
+	FMOVQ -208(R10), F18
+	WORD $0x4e72ce24 // fmla v4.2d, v17.2d, v18.2d
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVQ -224(R10), F20
-	WORD $0x4e74ce65 // fmla v5.2d, v19.2d, v20.2d
+	FMOVQ -224(R9), F17
+	FMOVQ -224(R10), F18
+	WORD $0x4e72ce23 // fmla v3.2d, v17.2d, v18.2d
 	CMP $30, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVQ -240(R10), F20
-	WORD $0x4e74ce64 // fmla v4.2d, v19.2d, v20.2d
+	FMOVQ -240(R9), F17
+	FMOVQ -240(R10), F18
+	WORD $0x4e72ce22 // fmla v2.2d, v17.2d, v18.2d
 
 whole_blocks:
 	CMP $32, R8
@@ -3854,38 +3897,38 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FLDPQ.P 256(R10), (F20, F22)
-	WORD $0x4e74ce63 // fmla v3.2d, v19.2d, v20.2d
-	WORD $0x4e76cea4 // fmla v4.2d, v21.2d, v22.2d
-	FLDPQ -224(R9), (F19, F21)
-	FLDPQ -224(R10), (F20, F22)
-	WORD $0x4e74ce65 // fmla v5.2d, v19.2d, v20.2d
-	WORD $0x4e76cea6 // fmla v6.2d, v21.2d, v22.2d
-	FLDPQ -192(R9), (F19, F21)
-	FLDPQ -192(R10), (F20, F22)
-	WORD $0x4e74ce67 // fmla v7.2d, v19.2d, v20.2d
-	WORD $0x4e76cea8 // fmla v8.2d, v21.2d, v22.2d
-	FLDPQ -160(R9), (F19, F21)
-	FLDPQ -160(R10), (F20, F22)
-	WORD $0x4e74ce69 // fmla v9.2d, v19.2d, v20.2d
-	WORD $0x4e76ceaa // fmla v10.2d, v21.2d, v22.2d
-	FLDPQ -128(R9), (F19, F21)
-	FLDPQ -128(R10), (F20, F22)
-	WORD $0x4e74ce6b // fmla v11.2d, v19.2d, v20.2d
-	WORD $0x4e76ceac // fmla v12.2d, v21.2d, v22.2d
-	FLDPQ -96(R9), (F19, F21)
-	FLDPQ -96(R10), (F20, F22)
-	WORD $0x4e74ce6d // fmla v13.2d, v19.2d, v20.2d
-	WORD $0x4e76ceae // fmla v14.2d, v21.2d, v22.2d
-	FLDPQ -64(R9), (F19, F21)
-	FLDPQ -64(R10), (F20, F22)
-	WORD $0x4e74ce6f // fmla v15.2d, v19.2d, v20.2d
-	WORD $0x4e76ceb0 // fmla v16.2d, v21.2d, v22.2d
-	FLDPQ -32(R9), (F19, F21)
-	FLDPQ -32(R10), (F20, F22)
-	WORD $0x4e74ce71 // fmla v17.2d, v19.2d, v20.2d
-	WORD $0x4e76ceb2 // fmla v18.2d, v21.2d, v22.2d
+	FLDPQ.P 256(R9), (F17, F19)
+	FLDPQ.P 256(R10), (F18, F20)
+	WORD $0x4e72ce21 // fmla v1.2d, v17.2d, v18.2d
+	WORD $0x4e74ce62 // fmla v2.2d, v19.2d, v20.2d
+	FLDPQ -224(R9), (F17, F19)
+	FLDPQ -224(R10), (F18, F20)
+	WORD $0x4e72ce23 // fmla v3.2d, v17.2d, v18.2d
+	WORD $0x4e74ce64 // fmla v4.2d, v19.2d, v20.2d
+	FLDPQ -192(R9), (F17, F19)
+	FLDPQ -192(R10), (F18, F20)
+	WORD $0x4e72ce25 // fmla v5.2d, v17.2d, v18.2d
+	WORD $0x4e74ce66 // fmla v6.2d, v19.2d, v20.2d
+	FLDPQ -160(R9), (F17, F19)
+	FLDPQ -160(R10), (F18, F20)
+	WORD $0x4e72ce27 // fmla v7.2d, v17.2d, v18.2d
+	WORD $0x4e74ce68 // fmla v8.2d, v19.2d, v20.2d
+	FLDPQ -128(R9), (F17, F19)
+	FLDPQ -128(R10), (F18, F20)
+	WORD $0x4e72ce29 // fmla v9.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6a // fmla v10.2d, v19.2d, v20.2d
+	FLDPQ -96(R9), (F17, F19)
+	FLDPQ -96(R10), (F18, F20)
+	WORD $0x4e72ce2b // fmla v11.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6c // fmla v12.2d, v19.2d, v20.2d
+	FLDPQ -64(R9), (F17, F19)
+	FLDPQ -64(R10), (F18, F20)
+	WORD $0x4e72ce2d // fmla v13.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6e // fmla v14.2d, v19.2d, v20.2d
+	FLDPQ -32(R9), (F17, F19)
+	FLDPQ -32(R10), (F18, F20)
+	WORD $0x4e72ce2f // fmla v15.2d, v17.2d, v18.2d
+	WORD $0x4e74ce70 // fmla v16.2d, v19.2d, v20.2d
 	SUB $32, R8, R8
 	CMP $32, R8
 	BGE blocks
@@ -3893,48 +3936,25 @@ after_far_2:
 after_blocks:
 	AND $1, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $3, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load1:
-	FMOVD R8, F20
-	WORD $0x4e080694 // dup v20.2d, v20.d[0]
-	WORD $0x4ee13694 // cmgt v20.2d, v20.2d, v1.2d
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $3, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load1_2:
-	WORD $0x4e73ce83 // fmla v3.2d, v20.2d, v19.2d
+	BNE tail
 
 after_tail:
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
 	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
 	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
 	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $3, R8, R8
@@ -3954,18 +3974,18 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $3, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F4)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
+	FLDPQ 0(R3), (F1, F2)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
 	CMP $2, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $0, R5, after_store1
-	FMOVD F3, 0(R6)
+	FMOVD F1, 0(R6)
 
 after_store1:
 
@@ -3976,6 +3996,34 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $3, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load1:
+	FMOVD R8, F18
+	WORD $0x4e080652 // dup v18.2d, v18.d[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4ef33652 // cmgt v18.2d, v18.2d, v19.2d
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $3, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load1_2:
+	WORD $0x4e71ce41 // fmla v1.2d, v18.2d, v17.2d
+	B after_tail
 
 DATA dotRowsF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA dotRowsF64Constants<>+8(SB)/8, $0x0000000000000001

@@ -76,9 +76,29 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, DX
 	SHLQ       $0x02, DX
@@ -105,24 +125,7 @@ after_load2:
 
 after_load4:
 	VADDPS Y8, Y0, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func SumF32AVX512(x uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -166,31 +169,34 @@ blocks:
 	JGE    blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	SHLQ       $0x02, AX
-	MOVQ       $-1, DX
-	BZHIQ      AX, DX, AX
-	KMOVQ      AX, K1
-	VMOVDQU8.Z (CX), K1, Z4
-	VADDPS     Z4, Z0, Z0
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS        Z2, Z0, Z0
 	VADDPS        Z3, Z1, Z1
 	VADDPS        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VMOVSS        X0, total+16(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	SHLQ       $0x02, AX
+	MOVQ       $-1, DX
+	BZHIQ      AX, DX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VADDPS     Z4, Z0, Z0
+	JMP        after_tail
 
 // func SumF16(x uintptr, n int) (total float32)
 TEXT ·SumF16(SB), NOSPLIT, $0-20
@@ -279,9 +285,29 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, DX
 	SHLQ       $0x01, DX
@@ -310,24 +336,7 @@ after_load2:
 after_load4:
 	VCVTPH2PS X8, Y8
 	VADDPS    Y8, Y0, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP       after_tail
 
 // func SumF16AVX512(x uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -378,9 +387,27 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	SHLQ       $0x01, AX
 	MOVQ       $-1, DX
 	BZHIQ      AX, DX, AX
@@ -388,22 +415,7 @@ after_blocks:
 	VMOVDQU8.Z (CX), K1, Z4
 	VCVTPH2PS  Y4, Z4
 	VADDPS     Z4, Z0, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP        after_tail
 
 // func SumBF16(x uintptr, n int) (total float32)
 TEXT ·SumBF16(SB), NOSPLIT, $0-20
@@ -490,9 +502,35 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VUNPCKHPD    X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSHDUP    X0, X2
+	VADDPS       X2, X0, X0
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VADDPS       X2, X1, X1
+	VMOVSHDUP    X1, X2
+	VADDPS       X2, X1, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, DX
 	SHLQ       $0x01, DX
@@ -530,30 +568,7 @@ after_load8:
 	VADDPS Y10, Y1, Y1
 	VPAND  Y0, Y9, Y0
 	VADDPS Y0, Y2, Y2
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VEXTRACTF128 $0x01, Y0, X2
-	VADDPS       Y2, Y0, Y0
-	VUNPCKHPD    X0, X0, X2
-	VADDPS       Y2, Y0, Y0
-	VMOVSHDUP    X0, X2
-	VADDPS       Y2, Y0, Y0
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       Y2, Y1, Y1
-	VUNPCKHPD    X1, X1, X2
-	VADDPS       Y2, Y1, Y1
-	VMOVSHDUP    X1, X2
-	VADDPS       Y2, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func SumBF16AVX512(x uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -601,9 +616,35 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ       $+31, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+31, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSHDUP     X0, X2
+	VADDPS        X2, X0, X0
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPS        Y2, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VADDPS        X2, X1, X1
+	VUNPCKHPD     X1, X1, X2
+	VADDPS        X2, X1, X1
+	VMOVSHDUP     X1, X2
+	VADDPS        X2, X1, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	SHLQ       $0x01, AX
 	MOVQ       $-1, DX
 	BZHIQ      AX, DX, AX
@@ -613,30 +654,7 @@ after_blocks:
 	VADDPS     Z6, Z1, Z1
 	VPANDD     Z0, Z5, Z0
 	VADDPS     Z0, Z2, Z2
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X2
-	VADDPS        Z2, Z0, Z0
-	VUNPCKHPD     X0, X0, X2
-	VADDPS        Z2, Z0, Z0
-	VMOVSHDUP     X0, X2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z1, Y2
-	VADDPS        Z2, Z1, Z1
-	VEXTRACTF32X4 $0x01, Y1, X2
-	VADDPS        Z2, Z1, Z1
-	VUNPCKHPD     X1, X1, X2
-	VADDPS        Z2, Z1, Z1
-	VMOVSHDUP     X1, X2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP        after_tail
 
 // func MassAboveKernel(x uintptr, bar float32, n int) (mass float32, count float32)
 TEXT ·MassAboveKernel(SB), NOSPLIT, $0-32
@@ -733,43 +751,9 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X10, X10, X10
-	MOVQ       AX, DX
-	SHLQ       $0x02, DX
-	ADDQ       DX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X11
-	VPUNPCKLDQ X10, X11, X10
-
-after_load1:
-	TESTQ       $+2, AX
-	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X11
-	VPUNPCKLQDQ X10, X11, X10
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X11
-	VINSERTF128 $0x01, X10, Y11, Y10
-
-after_load4:
-	VMOVQ        AX, X11
-	VBROADCASTSS X11, Y11
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
-	VBLENDVPS    Y11, Y10, Y9, Y10
-	VCMPPS       $0x11, Y10, Y9, Y9
-	VANDPS       Y10, Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VANDPS       Y0, Y9, Y9
-	VADDPS       Y9, Y5, Y5
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS       Y3, Y1, Y1
@@ -882,21 +866,58 @@ after_blocks_2:
 	VADDPS       96(AX), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y0, X2
-	VADDPS       Y2, Y0, Y0
+	VADDPS       X2, X0, X0
 	VUNPCKHPD    X0, X0, X2
-	VADDPS       Y2, Y0, Y0
+	VADDPS       X2, X0, X0
 	VMOVSHDUP    X0, X2
-	VADDPS       Y2, Y0, Y0
+	VADDPS       X2, X0, X0
 	VMOVSS       X0, mass+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, count+28(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X10, X10, X10
+	MOVQ       AX, DX
+	SHLQ       $0x02, DX
+	ADDQ       DX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4:
+	VMOVQ        AX, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VBLENDVPS    Y11, Y10, Y9, Y10
+	VCMPPS       $0x11, Y10, Y9, Y9
+	VANDPS       Y10, Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VANDPS       Y0, Y9, Y9
+	VADDPS       Y9, Y5, Y5
+	JMP          after_tail
 
 // func MassAboveKernelAVX512(x uintptr, bar float32, n int) (mass float32, count float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -988,9 +1009,39 @@ blocks:
 	JGE      blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z7, Z5, Z1
+	VADDPS        Z8, Z6, Z2
+	VADDPS        Z2, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSHDUP     X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSS        X0, mass+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, count+28(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
@@ -1008,32 +1059,187 @@ after_blocks:
 	VADDPS       Z10, Z1, Z1
 	VANDPS       Z0, Z9, Z0
 	VADDPS       Z0, Z5, Z5
+	JMP          after_tail
+
+// func CumSumKernel(dst uintptr, x uintptr, start float64, n int) (total float64)
+TEXT ·CumSumKernel(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·CumSumKernelAVX2+0(SB)
+
+avx512:
+	JMP ·CumSumKernelAVX512+0(SB)
+
+// func CumSumKernelAVX2(dst uintptr, x uintptr, start float64, n int) (total float64)
+// Requires: AVX
+TEXT ·CumSumKernelAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSD start+16(FP), Y0
+	MOVQ         n+24(FP), DX
+
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VCVTPS2PD    (CX), Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VUNPCKHPD    X1, X1, X3
+	VADDPD       X1, X0, X0
+	VADDPD       X3, X0, X1
+	VPUNPCKLQDQ  X1, X0, X3
+	VUNPCKHPD    X2, X2, X0
+	VADDPD       X2, X1, X1
+	VADDPD       X0, X1, X0
+	VPUNPCKLQDQ  X0, X1, X1
+	VINSERTF128  $0x01, X1, Y3, Y1
+	VCVTPD2PSY   Y1, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	VCVTPS2PD    X1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VUNPCKHPD    X1, X1, X3
+	VADDPD       X1, X0, X0
+	VADDPD       X3, X0, X1
+	VPUNPCKLQDQ  X1, X0, X3
+	VUNPCKHPD    X2, X2, X0
+	VADDPD       X2, X1, X1
+	VADDPD       X0, X1, X0
+	VPUNPCKLQDQ  X0, X1, X1
+	VINSERTF128  $0x01, X1, Y3, Y1
+	VCVTPD2PSY   Y1, X1
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVSD       X1, (AX)
+	VUNPCKHPD    X1, X1, X1
+	ADDQ         $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X1, (AX)
+
+after_store1:
+after_tail:
+	VMOVSD X0, total+32(FP)
+	VZEROUPPER
+	RET
+
+// func CumSumKernelAVX512(dst uintptr, x uintptr, start float64, n int) (total float64)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·CumSumKernelAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSD start+16(FP), Z0
+	MOVQ         n+24(FP), DX
+
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPS2PD     (CX), Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VEXTRACTF32X4 $0x01, Y1, X3
+	VUNPCKHPD     X1, X1, X4
+	VADDPD        X1, X0, X0
+	VADDPD        X4, X0, X1
+	VPUNPCKLQDQ   X1, X0, X0
+	VUNPCKHPD     X3, X3, X4
+	VADDPD        X3, X1, X1
+	VADDPD        X4, X1, X3
+	VPUNPCKLQDQ   X3, X1, X1
+	VINSERTF32X4  $0x01, X1, Y0, Y1
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VUNPCKHPD     X2, X2, X4
+	VADDPD        X2, X3, X2
+	VADDPD        X4, X2, X3
+	VPUNPCKLQDQ   X3, X2, X2
+	VUNPCKHPD     X0, X0, X4
+	VADDPD        X0, X3, X3
+	VADDPD        X4, X3, X0
+	VPUNPCKLQDQ   X0, X3, X3
+	VINSERTF32X4  $0x01, X3, Y2, Y2
+	VINSERTF64X4  $0x01, Y2, Z1, Z1
+	VCVTPD2PS     Z1, Y1
+	VMOVUPS       Y1, (AX)
+	ADDQ          $+32, AX
+	ADDQ          $+32, CX
+	ADDQ          $-8, DX
+	CMPQ          DX, $+8
+	JGE           vectors
+
+after_vectors:
+	// The rest.
+	CMPQ          DX, $+0
+	JEQ           after_tail
+	MOVQ          DX, BX
+	SHLQ          $0x02, BX
+	MOVQ          $-1, SI
+	BZHIQ         BX, SI, BX
+	KMOVQ         BX, K1
+	VMOVDQU8.Z    (CX), K1, Z1
+	VCVTPS2PD     Y1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VEXTRACTF32X4 $0x01, Y1, X3
+	VUNPCKHPD     X1, X1, X4
+	VADDPD        X1, X0, X0
+	VADDPD        X4, X0, X1
+	VPUNPCKLQDQ   X1, X0, X0
+	VUNPCKHPD     X3, X3, X4
+	VADDPD        X3, X1, X1
+	VADDPD        X4, X1, X3
+	VPUNPCKLQDQ   X3, X1, X1
+	VINSERTF32X4  $0x01, X1, Y0, Y1
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VUNPCKHPD     X2, X2, X4
+	VADDPD        X2, X3, X2
+	VADDPD        X4, X2, X3
+	VPUNPCKLQDQ   X3, X2, X2
+	VUNPCKHPD     X0, X0, X4
+	VADDPD        X0, X3, X3
+	VADDPD        X4, X3, X0
+	VPUNPCKLQDQ   X0, X3, X3
+	VINSERTF32X4  $0x01, X3, Y2, Y2
+	VINSERTF64X4  $0x01, Y2, Z1, Z1
+	VCVTPD2PS     Z1, Y1
+	SHLQ          $0x02, DX
+	MOVQ          $-1, CX
+	BZHIQ         DX, CX, CX
+	KMOVQ         CX, K1
+	VMOVDQU8      Z1, K1, (AX)
 
 after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z7, Z5, Z1
-	VADDPS        Z8, Z6, Z2
-	VADDPS        Z2, Z1, Z1
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X2
-	VADDPS        Z2, Z0, Z0
-	VUNPCKHPD     X0, X0, X2
-	VADDPS        Z2, Z0, Z0
-	VMOVSHDUP     X0, X2
-	VADDPS        Z2, Z0, Z0
-	VMOVSS        X0, mass+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, count+28(FP)
+	VMOVSD X0, total+32(FP)
 	VZEROUPPER
 	RET
 

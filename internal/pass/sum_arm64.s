@@ -126,23 +126,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
-	LSL $2, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F17
-	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F17
-	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
-
-after_load2:
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -166,6 +150,25 @@ after_tail:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	LSL $2, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F17
+	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F17
+	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
+
+after_load2:
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	B after_tail
 
 TEXT ·SumF16(SB), NOSPLIT, $0-20
 	MOVD n+8(FP), R0
@@ -329,25 +332,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
-	LSL $1, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F17
-	WORD $0x4e503a30 // zip1 v16.8h, v17.8h, v16.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F17
-	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
-
-after_load2:
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -371,6 +356,27 @@ after_tail:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	LSL $1, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F17
+	WORD $0x4e503a30 // zip1 v16.8h, v17.8h, v16.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F17
+	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
+
+after_load2:
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	B after_tail
 
 TEXT ·SumBF16(SB), NOSPLIT, $0-20
 	MOVD $SumBF16Constants<>(SB), R26
@@ -497,33 +503,7 @@ blocks:
 after_blocks:
 	AND $7, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e411 // movi v17.2d, #0
-	LSL $1, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F18
-	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F18
-	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
-
-after_load2:
-	TBZ $2, R0, after_load4
-	SUB $8, R1, R1
-	FMOVD 0(R1), F18
-	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
-
-after_load4:
-	WORD $0x4f305632 // shl v18.4s, v17.4s, #16
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
-	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
@@ -551,6 +531,35 @@ after_tail:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	TBZ $2, R0, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load4:
+	WORD $0x4f305632 // shl v18.4s, v17.4s, #16
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	B after_tail
 
 DATA SumBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA SumBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
@@ -700,32 +709,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e412 // movi v18.2d, #0
-	LSL $2, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F19
-	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F19
-	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
-
-after_load2:
-	FMOVD R0, F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 16(R26), F20
-	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
-	WORD $0x6e711e53 // bsl v19.16b, v18.16b, v17.16b
-	WORD $0x6eb1e671 // fcmgt v17.4s, v19.4s, v17.4s
-	WORD $0x4e331e32 // and v18.16b, v17.16b, v19.16b
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
@@ -928,11 +912,94 @@ after_blocks_2:
 	FMOVS F0, count+28(FP)
 	RET
 
+tail:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	LSL $2, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F19
+	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
+
+after_load2:
+	FMOVD R0, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	WORD $0x6e711e53 // bsl v19.16b, v18.16b, v17.16b
+	WORD $0x6eb1e671 // fcmgt v17.4s, v19.4s, v17.4s
+	WORD $0x4e331e32 // and v18.16b, v17.16b, v19.16b
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	B after_tail
+
 DATA MassAboveKernelConstants<>+0(SB)/8, $0x3f8000003f800000
 DATA MassAboveKernelConstants<>+8(SB)/8, $0x3f8000003f800000
 DATA MassAboveKernelConstants<>+16(SB)/8, $0x0000000100000000
 DATA MassAboveKernelConstants<>+24(SB)/8, $0x0000000300000002
 GLOBL MassAboveKernelConstants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·CumSumKernel(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	FMOVD start+16(FP), F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	MOVD n+24(FP), R2
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F1
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x4e62d420 // fadd v0.2d, v1.2d, v2.2d
+	WORD $0x4ec03821 // zip1 v1.2d, v1.2d, v0.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	FMOVD F1, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x4e62d420 // fadd v0.2d, v1.2d, v2.2d
+	WORD $0x4ec03821 // zip1 v1.2d, v1.2d, v0.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	TBZ $0, R2, after_store1
+	FMOVS F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	FMOVD F0, total+32(FP)
+	RET
 
 TEXT ·AddWideKernel(SB), NOSPLIT, $0-48
 	MOVD dst+0(FP), R0

@@ -59,6 +59,14 @@ func MassAbove(x []float32, bar float32) (mass, count float32) {
 }
 
 //go:noinline
+func CumSum(dst, x []float32, start float64) (total float64) {
+	if !tier.Vectorized() {
+		return scalar.CumSum(dst, x, start)
+	}
+	return CumSumKernel(format.Address(dst), format.Address(x), start, len(dst))
+}
+
+//go:noinline
 func AddWide(dst, sums []float64, x []float32, sumFactor, factor float64) {
 	if !tier.Vectorized() {
 		scalar.AddWide(dst, sums, x, sumFactor, factor)

@@ -50,6 +50,15 @@ func MassAboveKernelAVX2(x unsafe.Pointer, bar float32, n int) (mass, count floa
 func MassAboveKernelAVX512(x unsafe.Pointer, bar float32, n int) (mass, count float32)
 
 //go:noescape
+func CumSumKernel(dst, x unsafe.Pointer, start float64, n int) (total float64)
+
+//go:noescape
+func CumSumKernelAVX2(dst, x unsafe.Pointer, start float64, n int) (total float64)
+
+//go:noescape
+func CumSumKernelAVX512(dst, x unsafe.Pointer, start float64, n int) (total float64)
+
+//go:noescape
 func AddWideKernel(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int)
 
 //go:noescape

@@ -21,6 +21,9 @@ func SumBF16(x unsafe.Pointer, n int) (total float32)
 func MassAboveKernel(x unsafe.Pointer, bar float32, n int) (mass, count float32)
 
 //go:noescape
+func CumSumKernel(dst, x unsafe.Pointer, start float64, n int) (total float64)
+
+//go:noescape
 func AddWideKernel(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int)
 
 //go:noescape

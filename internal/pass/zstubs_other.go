@@ -15,6 +15,7 @@ func SumF32(x unsafe.Pointer, n int) (total float32)                            
 func SumF16(x unsafe.Pointer, n int) (total float32)                              { panic(unreachable) }
 func SumBF16(x unsafe.Pointer, n int) (total float32)                             { panic(unreachable) }
 func MassAboveKernel(x unsafe.Pointer, bar float32, n int) (mass, count float32)  { panic(unreachable) }
+func CumSumKernel(dst, x unsafe.Pointer, start float64, n int) (total float64)    { panic(unreachable) }
 func AddWideKernel(dst, sums, x unsafe.Pointer, sumFactor, factor float64, n int) { panic(unreachable) }
 func NarrowScaledKernel(dst, x unsafe.Pointer, factor float64, n int)             { panic(unreachable) }
 func AddRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)                 { panic(unreachable) }

@@ -49,6 +49,16 @@ func AddRows(dst, data []float32, rows, stride int) {
 	}
 }
 
+// CumSum sets dst[i] to start + x[0] + ... + x[i], added in order in float64, and returns the last sum. start is not -0.
+func CumSum(dst, x []float32, start float64) float64 {
+	dst = dst[:len(x)]
+	for i, v := range x {
+		start += float64(v)
+		dst[i] = float32(start)
+	}
+	return start
+}
+
 // AddWide sets dst[i] to sums[i]*sumFactor + x[i]*factor.
 func AddWide(dst, sums []float64, x []float32, sumFactor, factor float64) {
 	for i, v := range x {

@@ -5,7 +5,10 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // Reliable reports whether a float32 sum of squares has neither overflowed nor
@@ -37,7 +40,12 @@ func Finite(x float64) bool { return x-x == 0 }
 
 // Cosine is nn.Cosine.
 func Cosine[A, B Float](a []A, b []B) float32 {
-	ab, aa, bb := cosineSums(a, b)
+	var ab, aa, bb float32
+	if format.IsF32[A]() && format.IsF32[B]() && len(a) == len(b) && len(a) <= layout.Piece && tier.Vectorized() && !race.Enabled {
+		ab, aa, bb = cosineSumsF32F32(format.Address(a), format.Address(b), len(a)) // On short vectors, one more call shows.
+	} else {
+		ab, aa, bb = cosineSums(a, b)
+	}
 	if scalar.InRange(ab, aa, bb) {
 		return scalar.Quotient(float64(ab), float64(aa), float64(bb))
 	}

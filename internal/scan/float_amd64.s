@@ -91,9 +91,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, DX
 	SHLQ       $0x02, DX
@@ -120,24 +140,7 @@ after_load2:
 
 after_load4:
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SumOfSquaresF32AVX512(x uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -188,31 +191,34 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+15, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
-	SHLQ        $0x02, AX
-	MOVQ        $-1, DX
-	BZHIQ       AX, DX, AX
-	KMOVQ       AX, K1
-	VMOVDQU8.Z  (CX), K1, Z4
-	VFMADD231PS Z4, Z4, Z0
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS        Z2, Z0, Z0
 	VADDPS        Z3, Z1, Z1
 	VADDPS        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
+	VADDPS        X1, X0, X0
 	VMOVSS        X0, total+16(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	SHLQ        $0x02, AX
+	MOVQ        $-1, DX
+	BZHIQ       AX, DX, AX
+	KMOVQ       AX, K1
+	VMOVDQU8.Z  (CX), K1, Z4
+	VFMADD231PS Z4, Z4, Z0
+	JMP         after_tail
 
 // func SumOfSquaresF16(x uintptr, n int) (total float32)
 TEXT ·SumOfSquaresF16(SB), NOSPLIT, $0-20
@@ -301,9 +307,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, DX
 	SHLQ       $0x01, DX
@@ -332,24 +358,7 @@ after_load2:
 after_load4:
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SumOfSquaresF16AVX512(x uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -400,9 +409,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+15, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	SHLQ        $0x01, AX
 	MOVQ        $-1, DX
 	BZHIQ       AX, DX, AX
@@ -410,22 +437,7 @@ after_blocks:
 	VMOVDQU8.Z  (CX), K1, Z4
 	VCVTPH2PS   Y4, Z4
 	VFMADD231PS Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SumOfSquaresBF16(x uintptr, n int) (total float32)
 TEXT ·SumOfSquaresBF16(SB), NOSPLIT, $0-20
@@ -512,9 +524,35 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VUNPCKHPD    X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSHDUP    X0, X2
+	VADDPS       X2, X0, X0
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VADDPS       X2, X1, X1
+	VMOVSHDUP    X1, X2
+	VADDPS       X2, X1, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, DX
 	SHLQ       $0x01, DX
@@ -552,30 +590,7 @@ after_load8:
 	VFMADD231PS Y10, Y10, Y1
 	VPAND       Y0, Y9, Y0
 	VFMADD231PS Y0, Y0, Y2
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VEXTRACTF128 $0x01, Y0, X2
-	VADDPS       Y2, Y0, Y0
-	VUNPCKHPD    X0, X0, X2
-	VADDPS       Y2, Y0, Y0
-	VMOVSHDUP    X0, X2
-	VADDPS       Y2, Y0, Y0
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       Y2, Y1, Y1
-	VUNPCKHPD    X1, X1, X2
-	VADDPS       Y2, Y1, Y1
-	VMOVSHDUP    X1, X2
-	VADDPS       Y2, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SumOfSquaresBF16AVX512(x uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -623,9 +638,35 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ        $+31, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
+	ANDQ $+31, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSHDUP     X0, X2
+	VADDPS        X2, X0, X0
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPS        Y2, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VADDPS        X2, X1, X1
+	VUNPCKHPD     X1, X1, X2
+	VADDPS        X2, X1, X1
+	VMOVSHDUP     X1, X2
+	VADDPS        X2, X1, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+16(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	SHLQ        $0x01, AX
 	MOVQ        $-1, DX
 	BZHIQ       AX, DX, AX
@@ -635,30 +676,7 @@ after_blocks:
 	VFMADD231PS Z6, Z6, Z1
 	VPANDD      Z0, Z5, Z0
 	VFMADD231PS Z0, Z0, Z2
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X2
-	VADDPS        Z2, Z0, Z0
-	VUNPCKHPD     X0, X0, X2
-	VADDPS        Z2, Z0, Z0
-	VMOVSHDUP     X0, X2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z1, Y2
-	VADDPS        Z2, Z1, Z1
-	VEXTRACTF32X4 $0x01, Y1, X2
-	VADDPS        Z2, Z1, Z1
-	VUNPCKHPD     X1, X1, X2
-	VADDPS        Z2, Z1, Z1
-	VMOVSHDUP     X1, X2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+16(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotF32F32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotF32F32(SB), NOSPLIT, $0-28
@@ -752,9 +770,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -811,24 +849,7 @@ after_load2_2:
 
 after_load4_2:
 	VFMADD231PS Y9, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotF32F32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -884,9 +905,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -905,22 +944,7 @@ after_blocks:
 	KMOVQ        AX, K1
 	VMOVDQU8.Z   (DX), K1, Z5
 	VFMADD231PS  Z5, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DotF32F16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotF32F16(SB), NOSPLIT, $0-28
@@ -1014,9 +1038,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -1075,24 +1119,7 @@ after_load2_2:
 after_load4_2:
 	VCVTPH2PS   X9, Y9
 	VFMADD231PS Y9, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotF32F16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -1148,9 +1175,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -1170,22 +1215,7 @@ after_blocks:
 	VMOVDQU8.Z   (DX), K1, Z5
 	VCVTPH2PS    Y5, Z5
 	VFMADD231PS  Z5, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DotF32BF16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotF32BF16(SB), NOSPLIT, $0-28
@@ -1294,9 +1324,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -1356,24 +1406,7 @@ after_load4_2:
 	VPMOVZXWD   X9, Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotF32BF16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -1436,9 +1469,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -1459,22 +1510,7 @@ after_blocks:
 	VPMOVZXWD    Y5, Z5
 	VPSLLD       $0x10, Z5, Z5
 	VFMADD231PS  Z5, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DotF16F32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotF16F32(SB), NOSPLIT, $0-28
@@ -1568,9 +1604,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -1629,24 +1685,7 @@ after_load2_2:
 
 after_load4_2:
 	VFMADD231PS Y9, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotF16F32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -1702,9 +1741,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -1724,22 +1781,7 @@ after_blocks:
 	KMOVQ        AX, K1
 	VMOVDQU8.Z   (DX), K1, Z5
 	VFMADD231PS  Z5, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DotF16F16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotF16F16(SB), NOSPLIT, $0-28
@@ -1848,9 +1890,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -1911,24 +1973,7 @@ after_load2_2:
 after_load4_2:
 	VCVTPH2PS   X9, Y9
 	VFMADD231PS Y9, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotF16F16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -1991,9 +2036,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -2014,22 +2077,7 @@ after_blocks:
 	VMOVDQU8.Z   (DX), K1, Z5
 	VCVTPH2PS    Y5, Z5
 	VFMADD231PS  Z5, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DotF16BF16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotF16BF16(SB), NOSPLIT, $0-28
@@ -2153,9 +2201,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -2217,24 +2285,7 @@ after_load4_2:
 	VPMOVZXWD   X9, Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotF16BF16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -2304,9 +2355,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -2328,22 +2397,7 @@ after_blocks:
 	VPMOVZXWD    Y5, Z5
 	VPSLLD       $0x10, Z5, Z5
 	VFMADD231PS  Z5, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DotBF16F32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotBF16F32(SB), NOSPLIT, $0-28
@@ -2452,9 +2506,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -2514,24 +2588,7 @@ after_load2_2:
 
 after_load4_2:
 	VFMADD231PS Y9, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotBF16F32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -2594,9 +2651,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -2617,22 +2692,7 @@ after_blocks:
 	KMOVQ        AX, K1
 	VMOVDQU8.Z   (DX), K1, Z5
 	VFMADD231PS  Z5, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DotBF16F16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotBF16F16(SB), NOSPLIT, $0-28
@@ -2756,9 +2816,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -2820,24 +2900,7 @@ after_load2_2:
 after_load4_2:
 	VCVTPH2PS   X9, Y9
 	VFMADD231PS Y9, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotBF16F16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -2907,9 +2970,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -2931,22 +3012,7 @@ after_blocks:
 	VMOVDQU8.Z   (DX), K1, Z5
 	VCVTPH2PS    Y5, Z5
 	VFMADD231PS  Z5, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func DotBF16BF16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·DotBF16BF16(SB), NOSPLIT, $0-28
@@ -3059,9 +3125,35 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VUNPCKHPD    X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSHDUP    X0, X2
+	VADDPS       X2, X0, X0
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VADDPS       X2, X1, X1
+	VMOVSHDUP    X1, X2
+	VADDPS       X2, X1, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -3139,30 +3231,7 @@ after_load8_2:
 	VPAND       Y0, Y9, Y9
 	VPAND       Y0, Y10, Y0
 	VFMADD231PS Y0, Y9, Y2
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VEXTRACTF128 $0x01, Y0, X2
-	VADDPS       Y2, Y0, Y0
-	VUNPCKHPD    X0, X0, X2
-	VADDPS       Y2, Y0, Y0
-	VMOVSHDUP    X0, X2
-	VADDPS       Y2, Y0, Y0
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       Y2, Y1, Y1
-	VUNPCKHPD    X1, X1, X2
-	VADDPS       Y2, Y1, Y1
-	VMOVSHDUP    X1, X2
-	VADDPS       Y2, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func DotBF16BF16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -3224,9 +3293,35 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+31, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+31, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSHDUP     X0, X2
+	VADDPS        X2, X0, X0
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPS        Y2, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VADDPS        X2, X1, X1
+	VUNPCKHPD     X1, X1, X2
+	VADDPS        X2, X1, X1
+	VMOVSHDUP     X1, X2
+	VADDPS        X2, X1, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -3250,30 +3345,7 @@ after_blocks:
 	VPANDD       Z0, Z5, Z5
 	VPANDD       Z0, Z6, Z0
 	VFMADD231PS  Z0, Z5, Z2
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X2
-	VADDPS        Z2, Z0, Z0
-	VUNPCKHPD     X0, X0, X2
-	VADDPS        Z2, Z0, Z0
-	VMOVSHDUP     X0, X2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z1, Y2
-	VADDPS        Z2, Z1, Z1
-	VEXTRACTF32X4 $0x01, Y1, X2
-	VADDPS        Z2, Z1, Z1
-	VUNPCKHPD     X1, X1, X2
-	VADDPS        Z2, Z1, Z1
-	VMOVSHDUP     X1, X2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceF32F32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceF32F32(SB), NOSPLIT, $0-28
@@ -3382,9 +3454,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -3442,24 +3534,7 @@ after_load2_2:
 after_load4_2:
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceF32F32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -3522,9 +3597,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -3544,22 +3637,7 @@ after_blocks:
 	VMOVDQU8.Z   (DX), K1, Z5
 	VSUBPS       Z5, Z4, Z4
 	VFMADD231PS  Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceF32F16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceF32F16(SB), NOSPLIT, $0-28
@@ -3683,9 +3761,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -3745,24 +3843,7 @@ after_load4_2:
 	VCVTPH2PS   X9, Y9
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceF32F16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -3832,9 +3913,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -3855,22 +3954,7 @@ after_blocks:
 	VCVTPH2PS    Y5, Z5
 	VSUBPS       Z5, Z4, Z4
 	VFMADD231PS  Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceF32BF16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceF32BF16(SB), NOSPLIT, $0-28
@@ -4009,9 +4093,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -4072,24 +4176,7 @@ after_load4_2:
 	VPSLLD      $0x10, Y9, Y9
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceF32BF16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -4166,9 +4253,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -4190,22 +4295,7 @@ after_blocks:
 	VPSLLD       $0x10, Z5, Z5
 	VSUBPS       Z5, Z4, Z4
 	VFMADD231PS  Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceF16F32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceF16F32(SB), NOSPLIT, $0-28
@@ -4314,9 +4404,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -4376,24 +4486,7 @@ after_load2_2:
 after_load4_2:
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceF16F32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -4456,9 +4549,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -4479,22 +4590,7 @@ after_blocks:
 	VMOVDQU8.Z   (DX), K1, Z5
 	VSUBPS       Z5, Z4, Z4
 	VFMADD231PS  Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceF16F16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceF16F16(SB), NOSPLIT, $0-28
@@ -4618,9 +4714,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -4682,24 +4798,7 @@ after_load4_2:
 	VCVTPH2PS   X9, Y9
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceF16F16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -4769,9 +4868,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -4793,22 +4910,7 @@ after_blocks:
 	VCVTPH2PS    Y5, Z5
 	VSUBPS       Z5, Z4, Z4
 	VFMADD231PS  Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceF16BF16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceF16BF16(SB), NOSPLIT, $0-28
@@ -4947,9 +5049,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -5012,24 +5134,7 @@ after_load4_2:
 	VPSLLD      $0x10, Y9, Y9
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceF16BF16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -5106,9 +5211,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -5131,22 +5254,7 @@ after_blocks:
 	VPSLLD       $0x10, Z5, Z5
 	VSUBPS       Z5, Z4, Z4
 	VFMADD231PS  Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceBF16F32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceBF16F32(SB), NOSPLIT, $0-28
@@ -5270,9 +5378,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -5333,24 +5461,7 @@ after_load2_2:
 after_load4_2:
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceBF16F32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -5420,9 +5531,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -5444,22 +5573,7 @@ after_blocks:
 	VMOVDQU8.Z   (DX), K1, Z5
 	VSUBPS       Z5, Z4, Z4
 	VFMADD231PS  Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceBF16F16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceBF16F16(SB), NOSPLIT, $0-28
@@ -5598,9 +5712,29 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X8, X8, X8
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -5663,24 +5797,7 @@ after_load4_2:
 	VCVTPH2PS   X9, Y9
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y8, Y0
-
-after_tail:
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceBF16F16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -5757,9 +5874,27 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -5782,22 +5917,7 @@ after_blocks:
 	VCVTPH2PS    Y5, Z5
 	VSUBPS       Z5, Z4, Z4
 	VFMADD231PS  Z4, Z4, Z0
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func SquaredDistanceBF16BF16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·SquaredDistanceBF16BF16(SB), NOSPLIT, $0-28
@@ -5924,9 +6044,35 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VUNPCKHPD    X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSHDUP    X0, X2
+	VADDPS       X2, X0, X0
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VADDPS       X2, X1, X1
+	VMOVSHDUP    X1, X2
+	VADDPS       X2, X1, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -6006,30 +6152,7 @@ after_load8_2:
 	VPAND       Y0, Y10, Y0
 	VSUBPS      Y0, Y9, Y0
 	VFMADD231PS Y0, Y0, Y2
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VEXTRACTF128 $0x01, Y0, X2
-	VADDPS       Y2, Y0, Y0
-	VUNPCKHPD    X0, X0, X2
-	VADDPS       Y2, Y0, Y0
-	VMOVSHDUP    X0, X2
-	VADDPS       Y2, Y0, Y0
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       Y2, Y1, Y1
-	VUNPCKHPD    X1, X1, X2
-	VADDPS       Y2, Y1, Y1
-	VMOVSHDUP    X1, X2
-	VADDPS       Y2, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP         after_tail
 
 // func SquaredDistanceBF16BF16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -6097,9 +6220,35 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+31, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+31, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSHDUP     X0, X2
+	VADDPS        X2, X0, X0
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPS        Y2, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VADDPS        X2, X1, X1
+	VUNPCKHPD     X1, X1, X2
+	VADDPS        X2, X1, X1
+	VMOVSHDUP     X1, X2
+	VADDPS        X2, X1, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -6125,30 +6274,7 @@ after_blocks:
 	VPANDD       Z0, Z6, Z0
 	VSUBPS       Z0, Z5, Z0
 	VFMADD231PS  Z0, Z0, Z2
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X2
-	VADDPS        Z2, Z0, Z0
-	VUNPCKHPD     X0, X0, X2
-	VADDPS        Z2, Z0, Z0
-	VMOVSHDUP     X0, X2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z1, Y2
-	VADDPS        Z2, Z1, Z1
-	VEXTRACTF32X4 $0x01, Y1, X2
-	VADDPS        Z2, Z1, Z1
-	VUNPCKHPD     X1, X1, X2
-	VADDPS        Z2, Z1, Z1
-	VMOVSHDUP     X1, X2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func L1DistanceF32F32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·L1DistanceF32F32(SB), NOSPLIT, $0-28
@@ -6273,9 +6399,29 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -6334,24 +6480,7 @@ after_load4_2:
 	VSUBPS Y10, Y9, Y9
 	VANDPS Y0, Y9, Y0
 	VADDPS Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func L1DistanceF32F32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -6422,9 +6551,27 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -6445,22 +6592,7 @@ after_blocks:
 	VSUBPS       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPS       Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func L1DistanceF32F16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·L1DistanceF32F16(SB), NOSPLIT, $0-28
@@ -6600,9 +6732,29 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -6663,24 +6815,7 @@ after_load4_2:
 	VSUBPS    Y10, Y9, Y9
 	VANDPS    Y0, Y9, Y0
 	VADDPS    Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP       after_tail
 
 // func L1DistanceF32F16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -6758,9 +6893,27 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -6782,22 +6935,7 @@ after_blocks:
 	VSUBPS       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPS       Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func L1DistanceF32BF16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·L1DistanceF32BF16(SB), NOSPLIT, $0-28
@@ -6952,9 +7090,29 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -7016,24 +7174,7 @@ after_load4_2:
 	VSUBPS    Y10, Y9, Y9
 	VANDPS    Y0, Y9, Y0
 	VADDPS    Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP       after_tail
 
 // func L1DistanceF32BF16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -7118,9 +7259,27 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -7143,22 +7302,7 @@ after_blocks:
 	VSUBPS       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPS       Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func L1DistanceF16F32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·L1DistanceF16F32(SB), NOSPLIT, $0-28
@@ -7283,9 +7427,29 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -7346,24 +7510,7 @@ after_load4_2:
 	VSUBPS Y10, Y9, Y9
 	VANDPS Y0, Y9, Y0
 	VADDPS Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func L1DistanceF16F32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -7434,9 +7581,27 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -7458,22 +7623,7 @@ after_blocks:
 	VSUBPS       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPS       Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func L1DistanceF16F16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·L1DistanceF16F16(SB), NOSPLIT, $0-28
@@ -7613,9 +7763,29 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -7678,24 +7848,7 @@ after_load4_2:
 	VSUBPS    Y10, Y9, Y9
 	VANDPS    Y0, Y9, Y0
 	VADDPS    Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP       after_tail
 
 // func L1DistanceF16F16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -7773,9 +7926,27 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -7798,22 +7969,7 @@ after_blocks:
 	VSUBPS       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPS       Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func L1DistanceF16BF16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·L1DistanceF16BF16(SB), NOSPLIT, $0-28
@@ -7968,9 +8124,29 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -8034,24 +8210,7 @@ after_load4_2:
 	VSUBPS    Y10, Y9, Y9
 	VANDPS    Y0, Y9, Y0
 	VADDPS    Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP       after_tail
 
 // func L1DistanceF16BF16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -8136,9 +8295,27 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -8162,22 +8339,7 @@ after_blocks:
 	VSUBPS       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPS       Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func L1DistanceBF16F32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·L1DistanceBF16F32(SB), NOSPLIT, $0-28
@@ -8317,9 +8479,29 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -8381,24 +8563,7 @@ after_load4_2:
 	VSUBPS Y10, Y9, Y9
 	VANDPS Y0, Y9, Y0
 	VADDPS Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func L1DistanceBF16F32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -8476,9 +8641,27 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -8501,22 +8684,7 @@ after_blocks:
 	VSUBPS       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPS       Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func L1DistanceBF16F16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·L1DistanceBF16F16(SB), NOSPLIT, $0-28
@@ -8671,9 +8839,29 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -8737,24 +8925,7 @@ after_load4_2:
 	VSUBPS    Y10, Y9, Y9
 	VANDPS    Y0, Y9, Y0
 	VADDPS    Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP       after_tail
 
 // func L1DistanceBF16F16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -8839,9 +9010,27 @@ blocks:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -8865,22 +9054,7 @@ after_blocks:
 	VSUBPS       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPS       Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func L1DistanceBF16BF16(a uintptr, b uintptr, n int) (total float32)
 TEXT ·L1DistanceBF16BF16(SB), NOSPLIT, $0-28
@@ -9022,9 +9196,35 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y6, Y2, Y0
+	VADDPS       Y7, Y3, Y1
+	VADDPS       Y8, Y4, Y2
+	VADDPS       Y9, Y5, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VUNPCKHPD    X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSHDUP    X0, X2
+	VADDPS       X2, X0, X0
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VADDPS       X2, X1, X1
+	VMOVSHDUP    X1, X2
+	VADDPS       X2, X1, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X10, X10, X10
 	MOVQ       AX, BX
 	SHLQ       $0x01, BX
@@ -9106,30 +9306,7 @@ after_load8_2:
 	VSUBPS Y0, Y10, Y0
 	VANDPS Y1, Y0, Y0
 	VADDPS Y0, Y3, Y3
-
-after_tail:
-	VADDPS       Y6, Y2, Y0
-	VADDPS       Y7, Y3, Y1
-	VADDPS       Y8, Y4, Y2
-	VADDPS       Y9, Y5, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VEXTRACTF128 $0x01, Y0, X2
-	VADDPS       Y2, Y0, Y0
-	VUNPCKHPD    X0, X0, X2
-	VADDPS       Y2, Y0, Y0
-	VMOVSHDUP    X0, X2
-	VADDPS       Y2, Y0, Y0
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       Y2, Y1, Y1
-	VUNPCKHPD    X1, X1, X2
-	VADDPS       Y2, Y1, Y1
-	VMOVSHDUP    X1, X2
-	VADDPS       Y2, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func L1DistanceBF16BF16AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -9204,9 +9381,35 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ         $+31, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+31, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z4, Z2, Z0
+	VADDPS        Z5, Z3, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSHDUP     X0, X2
+	VADDPS        X2, X0, X0
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPS        Y2, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VADDPS        X2, X1, X1
+	VUNPCKHPD     X1, X1, X2
+	VADDPS        X2, X1, X1
+	VMOVSHDUP     X1, X2
+	VADDPS        X2, X1, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -9234,30 +9437,7 @@ after_blocks:
 	VSUBPS       Z0, Z6, Z0
 	VANDPS       Z1, Z0, Z0
 	VADDPS       Z0, Z3, Z3
-
-after_tail:
-	VADDPS        Z4, Z2, Z0
-	VADDPS        Z5, Z3, Z1
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X2
-	VADDPS        Z2, Z0, Z0
-	VUNPCKHPD     X0, X0, X2
-	VADDPS        Z2, Z0, Z0
-	VMOVSHDUP     X0, X2
-	VADDPS        Z2, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z1, Y2
-	VADDPS        Z2, Z1, Z1
-	VEXTRACTF32X4 $0x01, Y1, X2
-	VADDPS        Z2, Z1, Z1
-	VUNPCKHPD     X1, X1, X2
-	VADDPS        Z2, Z1, Z1
-	VMOVSHDUP     X1, X2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func cosineSumsF32F32(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF32F32(SB), NOSPLIT, $0-36
@@ -9354,67 +9534,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load1:
-	TESTQ       $+2, AX
-	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4:
-	VMOVQ        AX, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
-	VMOVUPS      each_80000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-4, DX
-	VMOVSS       (DX), X14
-	VPUNPCKLDQ   X13, X14, X13
-
-after_load1_2:
-	TESTQ       $+2, AX
-	JEQ         after_load2_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-16, DX
-	VMOVUPS     (DX), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load4_2:
-	VFMADD231PS Y13, Y12, Y0
-	VFMADD231PS Y12, Y12, Y4
-	VFMADD231PS Y13, Y13, Y8
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -9538,28 +9660,89 @@ after_blocks_2:
 	VADDPS       160(AX), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSHDUP    X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load4:
+	VMOVQ        AX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VMOVUPS      each_80000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-4, DX
+	VMOVSS       (DX), X14
+	VPUNPCKLDQ   X13, X14, X13
+
+after_load1_2:
+	TESTQ       $+2, AX
+	JEQ         after_load2_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load4_2:
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y13, Y13, Y8
+	JMP         after_tail
 
 // func cosineSumsF32F32AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -9644,9 +9827,51 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z10, Z8, Z2
+	VADDPS        Z11, Z9, Z3
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSHDUP     X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -9667,46 +9892,7 @@ after_blocks:
 	VFMADD231PS  Z13, Z12, Z0
 	VFMADD231PS  Z12, Z12, Z4
 	VFMADD231PS  Z13, Z13, Z8
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z10, Z8, Z2
-	VADDPS        Z11, Z9, Z3
-	VADDPS        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPS        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPS        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSHDUP     X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func cosineSumsF32F16(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF32F16(SB), NOSPLIT, $0-36
@@ -9803,69 +9989,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load1:
-	TESTQ       $+2, AX
-	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4:
-	VMOVQ        AX, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
-	VMOVUPS      each_80000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x01, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-2, DX
-	MOVWQZX      (DX), CX
-	VMOVQ        CX, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, AX
-	JEQ        after_load2_2
-	ADDQ       $-4, DX
-	VMOVSS     (DX), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VCVTPH2PS   X13, Y13
-	VFMADD231PS Y13, Y12, Y0
-	VFMADD231PS Y12, Y12, Y4
-	VFMADD231PS Y13, Y13, Y8
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -9989,28 +10115,91 @@ after_blocks_2:
 	VADDPS       160(AX), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSHDUP    X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load4:
+	VMOVQ        AX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VMOVUPS      each_80000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VCVTPH2PS   X13, Y13
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y13, Y13, Y8
+	JMP         after_tail
 
 // func cosineSumsF32F16AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -10095,9 +10284,51 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z10, Z8, Z2
+	VADDPS        Z11, Z9, Z3
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSHDUP     X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -10119,46 +10350,7 @@ after_blocks:
 	VFMADD231PS  Z13, Z12, Z0
 	VFMADD231PS  Z12, Z12, Z4
 	VFMADD231PS  Z13, Z13, Z8
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z10, Z8, Z2
-	VADDPS        Z11, Z9, Z3
-	VADDPS        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPS        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPS        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSHDUP     X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func cosineSumsF32BF16(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF32BF16(SB), NOSPLIT, $0-36
@@ -10262,70 +10454,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load1:
-	TESTQ       $+2, AX
-	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4:
-	VMOVQ        AX, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
-	VMOVUPS      each_80000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x01, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-2, DX
-	MOVWQZX      (DX), CX
-	VMOVQ        CX, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, AX
-	JEQ        after_load2_2
-	ADDQ       $-4, DX
-	VMOVSS     (DX), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VPMOVZXWD   X13, Y13
-	VPSLLD      $0x10, Y13, Y13
-	VFMADD231PS Y13, Y12, Y0
-	VFMADD231PS Y12, Y12, Y4
-	VFMADD231PS Y13, Y13, Y8
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -10457,28 +10588,92 @@ after_blocks_2:
 	VADDPS       160(AX), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSHDUP    X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load1:
+	TESTQ       $+2, AX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load4:
+	VMOVQ        AX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VMOVUPS      each_80000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VPMOVZXWD   X13, Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y13, Y13, Y8
+	JMP         after_tail
 
 // func cosineSumsF32BF16AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -10570,9 +10765,51 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z10, Z8, Z2
+	VADDPS        Z11, Z9, Z3
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSHDUP     X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -10595,46 +10832,7 @@ after_blocks:
 	VFMADD231PS  Z13, Z12, Z0
 	VFMADD231PS  Z12, Z12, Z4
 	VFMADD231PS  Z13, Z13, Z8
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z10, Z8, Z2
-	VADDPS        Z11, Z9, Z3
-	VADDPS        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPS        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPS        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSHDUP     X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func cosineSumsF16F32(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF16F32(SB), NOSPLIT, $0-36
@@ -10731,69 +10929,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x01, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-2, CX
-	MOVWQZX    (CX), BX
-	VMOVQ      BX, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, AX
-	JEQ        after_load2
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VCVTPH2PS    X12, Y12
-	VMOVQ        AX, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
-	VMOVUPS      each_80000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-4, DX
-	VMOVSS       (DX), X14
-	VPUNPCKLDQ   X13, X14, X13
-
-after_load1_2:
-	TESTQ       $+2, AX
-	JEQ         after_load2_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-16, DX
-	VMOVUPS     (DX), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load4_2:
-	VFMADD231PS Y13, Y12, Y0
-	VFMADD231PS Y12, Y12, Y4
-	VFMADD231PS Y13, Y13, Y8
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -10917,28 +11055,91 @@ after_blocks_2:
 	VADDPS       160(AX), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSHDUP    X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VCVTPH2PS    X12, Y12
+	VMOVQ        AX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VMOVUPS      each_80000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-4, DX
+	VMOVSS       (DX), X14
+	VPUNPCKLDQ   X13, X14, X13
+
+after_load1_2:
+	TESTQ       $+2, AX
+	JEQ         after_load2_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load4_2:
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y13, Y13, Y8
+	JMP         after_tail
 
 // func cosineSumsF16F32AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -11023,9 +11224,51 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z10, Z8, Z2
+	VADDPS        Z11, Z9, Z3
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSHDUP     X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -11047,46 +11290,7 @@ after_blocks:
 	VFMADD231PS  Z13, Z12, Z0
 	VFMADD231PS  Z12, Z12, Z4
 	VFMADD231PS  Z13, Z13, Z8
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z10, Z8, Z2
-	VADDPS        Z11, Z9, Z3
-	VADDPS        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPS        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPS        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSHDUP     X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func cosineSumsF16F16(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF16F16(SB), NOSPLIT, $0-36
@@ -11183,71 +11387,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x01, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-2, CX
-	MOVWQZX    (CX), BX
-	VMOVQ      BX, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, AX
-	JEQ        after_load2
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VCVTPH2PS    X12, Y12
-	VMOVQ        AX, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
-	VMOVUPS      each_80000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x01, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-2, DX
-	MOVWQZX      (DX), CX
-	VMOVQ        CX, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, AX
-	JEQ        after_load2_2
-	ADDQ       $-4, DX
-	VMOVSS     (DX), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VCVTPH2PS   X13, Y13
-	VFMADD231PS Y13, Y12, Y0
-	VFMADD231PS Y12, Y12, Y4
-	VFMADD231PS Y13, Y13, Y8
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -11371,28 +11513,93 @@ after_blocks_2:
 	VADDPS       160(AX), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSHDUP    X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VCVTPH2PS    X12, Y12
+	VMOVQ        AX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VMOVUPS      each_80000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VCVTPH2PS   X13, Y13
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y13, Y13, Y8
+	JMP         after_tail
 
 // func cosineSumsF16F16AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -11477,9 +11684,51 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z10, Z8, Z2
+	VADDPS        Z11, Z9, Z3
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSHDUP     X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -11502,46 +11751,7 @@ after_blocks:
 	VFMADD231PS  Z13, Z12, Z0
 	VFMADD231PS  Z12, Z12, Z4
 	VFMADD231PS  Z13, Z13, Z8
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z10, Z8, Z2
-	VADDPS        Z11, Z9, Z3
-	VADDPS        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPS        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPS        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSHDUP     X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func cosineSumsF16BF16(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF16BF16(SB), NOSPLIT, $0-36
@@ -11645,72 +11855,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x01, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-2, CX
-	MOVWQZX    (CX), BX
-	VMOVQ      BX, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, AX
-	JEQ        after_load2
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VCVTPH2PS    X12, Y12
-	VMOVQ        AX, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
-	VMOVUPS      each_80000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x01, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-2, DX
-	MOVWQZX      (DX), CX
-	VMOVQ        CX, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, AX
-	JEQ        after_load2_2
-	ADDQ       $-4, DX
-	VMOVSS     (DX), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VPMOVZXWD   X13, Y13
-	VPSLLD      $0x10, Y13, Y13
-	VFMADD231PS Y13, Y12, Y0
-	VFMADD231PS Y12, Y12, Y4
-	VFMADD231PS Y13, Y13, Y8
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -11842,28 +11989,94 @@ after_blocks_2:
 	VADDPS       160(AX), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSHDUP    X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VCVTPH2PS    X12, Y12
+	VMOVQ        AX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VMOVUPS      each_80000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VPMOVZXWD   X13, Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y13, Y13, Y8
+	JMP         after_tail
 
 // func cosineSumsF16BF16AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -11955,9 +12168,51 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z10, Z8, Z2
+	VADDPS        Z11, Z9, Z3
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSHDUP     X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -11981,46 +12236,7 @@ after_blocks:
 	VFMADD231PS  Z13, Z12, Z0
 	VFMADD231PS  Z12, Z12, Z4
 	VFMADD231PS  Z13, Z13, Z8
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z10, Z8, Z2
-	VADDPS        Z11, Z9, Z3
-	VADDPS        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPS        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPS        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSHDUP     X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func cosineSumsBF16F32(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsBF16F32(SB), NOSPLIT, $0-36
@@ -12124,70 +12340,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x01, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-2, CX
-	MOVWQZX    (CX), BX
-	VMOVQ      BX, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, AX
-	JEQ        after_load2
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VPMOVZXWD    X12, Y12
-	VPSLLD       $0x10, Y12, Y12
-	VMOVQ        AX, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
-	VMOVUPS      each_80000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-4, DX
-	VMOVSS       (DX), X14
-	VPUNPCKLDQ   X13, X14, X13
-
-after_load1_2:
-	TESTQ       $+2, AX
-	JEQ         after_load2_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-16, DX
-	VMOVUPS     (DX), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load4_2:
-	VFMADD231PS Y13, Y12, Y0
-	VFMADD231PS Y12, Y12, Y4
-	VFMADD231PS Y13, Y13, Y8
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -12319,28 +12474,92 @@ after_blocks_2:
 	VADDPS       160(AX), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSHDUP    X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VPMOVZXWD    X12, Y12
+	VPSLLD       $0x10, Y12, Y12
+	VMOVQ        AX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VMOVUPS      each_80000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x02, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-4, DX
+	VMOVSS       (DX), X14
+	VPUNPCKLDQ   X13, X14, X13
+
+after_load1_2:
+	TESTQ       $+2, AX
+	JEQ         after_load2_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load4_2:
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y13, Y13, Y8
+	JMP         after_tail
 
 // func cosineSumsBF16F32AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -12432,9 +12651,51 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z10, Z8, Z2
+	VADDPS        Z11, Z9, Z3
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSHDUP     X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -12457,46 +12718,7 @@ after_blocks:
 	VFMADD231PS  Z13, Z12, Z0
 	VFMADD231PS  Z12, Z12, Z4
 	VFMADD231PS  Z13, Z13, Z8
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z10, Z8, Z2
-	VADDPS        Z11, Z9, Z3
-	VADDPS        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPS        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPS        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSHDUP     X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func cosineSumsBF16F16(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsBF16F16(SB), NOSPLIT, $0-36
@@ -12600,72 +12822,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x01, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-2, CX
-	MOVWQZX    (CX), BX
-	VMOVQ      BX, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, AX
-	JEQ        after_load2
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VPMOVZXWD    X12, Y12
-	VPSLLD       $0x10, Y12, Y12
-	VMOVQ        AX, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
-	VMOVUPS      each_80000000<>+0(SB), Y14
-	VBLENDVPS    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x01, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-2, DX
-	MOVWQZX      (DX), CX
-	VMOVQ        CX, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, AX
-	JEQ        after_load2_2
-	ADDQ       $-4, DX
-	VMOVSS     (DX), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VCVTPH2PS   X13, Y13
-	VFMADD231PS Y13, Y12, Y0
-	VFMADD231PS Y12, Y12, Y4
-	VFMADD231PS Y13, Y13, Y8
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -12797,28 +12956,94 @@ after_blocks_2:
 	VADDPS       160(AX), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VUNPCKHPD    X0, X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSHDUP    X0, X3
-	VADDPS       Y3, Y0, Y0
+	VADDPS       X3, X0, X0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       Y0, Y1, Y0
+	VADDPS       X0, X1, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	VPMOVZXWD    X12, Y12
+	VPSLLD       $0x10, Y12, Y12
+	VMOVQ        AX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VMOVUPS      each_80000000<>+0(SB), Y14
+	VBLENDVPS    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	VCVTPH2PS   X13, Y13
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y13, Y13, Y8
+	JMP         after_tail
 
 // func cosineSumsBF16F16AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -12910,9 +13135,51 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z6, Z4, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z10, Z8, Z2
+	VADDPS        Z11, Z9, Z3
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VUNPCKHPD     X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSHDUP     X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -12936,46 +13203,7 @@ after_blocks:
 	VFMADD231PS  Z13, Z12, Z0
 	VFMADD231PS  Z12, Z12, Z4
 	VFMADD231PS  Z13, Z13, Z8
-
-after_tail:
-	VADDPS        Z2, Z0, Z0
-	VADDPS        Z3, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z6, Z4, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z10, Z8, Z2
-	VADDPS        Z11, Z9, Z3
-	VADDPS        Z3, Z2, Z2
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPS        Z3, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X3
-	VADDPS        Z3, Z0, Z0
-	VUNPCKHPD     X0, X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSHDUP     X0, X3
-	VADDPS        Z3, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VADDPS        Z0, Z1, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func cosineSumsBF16BF16(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsBF16BF16(SB), NOSPLIT, $0-36
@@ -13069,90 +13297,9 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+15, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
-	VXORPS     X12, X12, X12
-	MOVQ       AX, BX
-	SHLQ       $0x01, BX
-	ADDQ       BX, CX
-	TESTQ      $+1, AX
-	JEQ        after_load1
-	ADDQ       $-2, CX
-	MOVWQZX    (CX), BX
-	VMOVQ      BX, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, AX
-	JEQ        after_load2
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, AX
-	JEQ         after_load4
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	TESTQ       $+8, AX
-	JEQ         after_load8
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load8:
-	VMOVQ        AX, X13
-	VPBROADCASTW X13, Y13
-	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y13, Y13
-	VMOVUPS      each_8000<>+0(SB), Y14
-	VPBLENDVB    Y13, Y12, Y14, Y12
-	VXORPS       X13, X13, X13
-	MOVQ         AX, CX
-	SHLQ         $0x01, CX
-	ADDQ         CX, DX
-	TESTQ        $+1, AX
-	JEQ          after_load1_2
-	ADDQ         $-2, DX
-	MOVWQZX      (DX), CX
-	VMOVQ        CX, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, AX
-	JEQ        after_load2_2
-	ADDQ       $-4, DX
-	VMOVSS     (DX), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, AX
-	JEQ         after_load4_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	TESTQ       $+8, AX
-	JEQ         after_load8_2
-	ADDQ        $-16, DX
-	VMOVUPS     (DX), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load8_2:
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y0
-	VFMADD231PS Y14, Y14, Y4
-	VFMADD231PS Y15, Y15, Y8
-	VPAND       each_ffff0000<>+0(SB), Y12, Y12
-	VPAND       each_ffff0000<>+0(SB), Y13, Y13
-	VFMADD231PS Y13, Y12, Y1
-	VFMADD231PS Y12, Y12, Y5
-	VFMADD231PS Y13, Y13, Y9
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
 
 after_tail:
 	VADDPS  Y2, Y0, Y0
@@ -13277,49 +13424,133 @@ after_blocks_2:
 	VADDPS       128(AX), Y4, Y4
 	VADDPS       160(AX), Y5, Y5
 	VEXTRACTF128 $0x01, Y0, X6
-	VADDPS       Y6, Y0, Y0
+	VADDPS       X6, X0, X0
 	VUNPCKHPD    X0, X0, X6
-	VADDPS       Y6, Y0, Y0
+	VADDPS       X6, X0, X0
 	VMOVSHDUP    X0, X6
-	VADDPS       Y6, Y0, Y0
+	VADDPS       X6, X0, X0
 	VEXTRACTF128 $0x01, Y1, X6
-	VADDPS       Y6, Y1, Y1
+	VADDPS       X6, X1, X1
 	VUNPCKHPD    X1, X1, X6
-	VADDPS       Y6, Y1, Y1
+	VADDPS       X6, X1, X1
 	VMOVSHDUP    X1, X6
-	VADDPS       Y6, Y1, Y1
+	VADDPS       X6, X1, X1
 	VADDPS       Y1, Y0, Y0
 	VMOVSS       X0, ab+24(FP)
 	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       Y0, Y2, Y0
+	VADDPS       X0, X2, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VEXTRACTF128 $0x01, Y3, X1
-	VADDPS       Y1, Y3, Y1
+	VADDPS       X1, X3, X1
 	VUNPCKHPD    X1, X1, X2
-	VADDPS       Y2, Y1, Y1
+	VADDPS       X2, X1, X1
 	VMOVSHDUP    X1, X2
-	VADDPS       Y2, Y1, Y1
+	VADDPS       X2, X1, X1
 	VADDPS       Y1, Y0, Y0
 	VMOVSS       X0, aa+28(FP)
 	VEXTRACTF128 $0x01, Y4, X0
-	VADDPS       Y0, Y4, Y0
+	VADDPS       X0, X4, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
+	VADDPS       X1, X0, X0
 	VEXTRACTF128 $0x01, Y5, X1
-	VADDPS       Y1, Y5, Y1
+	VADDPS       X1, X5, X1
 	VUNPCKHPD    X1, X1, X2
-	VADDPS       Y2, Y1, Y1
+	VADDPS       X2, X1, X1
 	VMOVSHDUP    X1, X2
-	VADDPS       Y2, Y1, Y1
+	VADDPS       X2, X1, X1
 	VADDPS       Y1, Y0, Y0
 	VMOVSS       X0, bb+32(FP)
 	VZEROUPPER
 	RET
+
+tail:
+	VXORPS     X12, X12, X12
+	MOVQ       AX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, AX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X13
+	VPUNPCKLWD X12, X13, X12
+
+after_load1:
+	TESTQ      $+2, AX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2:
+	TESTQ       $+4, AX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4:
+	TESTQ       $+8, AX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load8:
+	VMOVQ        AX, X13
+	VPBROADCASTW X13, Y13
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y13, Y13
+	VMOVUPS      each_8000<>+0(SB), Y14
+	VPBLENDVB    Y13, Y12, Y14, Y12
+	VXORPS       X13, X13, X13
+	MOVQ         AX, CX
+	SHLQ         $0x01, CX
+	ADDQ         CX, DX
+	TESTQ        $+1, AX
+	JEQ          after_load1_2
+	ADDQ         $-2, DX
+	MOVWQZX      (DX), CX
+	VMOVQ        CX, X14
+	VPUNPCKLWD   X13, X14, X13
+
+after_load1_2:
+	TESTQ      $+2, AX
+	JEQ        after_load2_2
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X14
+	VPUNPCKLDQ X13, X14, X13
+
+after_load2_2:
+	TESTQ       $+4, AX
+	JEQ         after_load4_2
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X14
+	VPUNPCKLQDQ X13, X14, X13
+
+after_load4_2:
+	TESTQ       $+8, AX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X14
+	VINSERTF128 $0x01, X13, Y14, Y13
+
+after_load8_2:
+	VPSLLD      $0x10, Y12, Y14
+	VPSLLD      $0x10, Y13, Y15
+	VFMADD231PS Y15, Y14, Y0
+	VFMADD231PS Y14, Y14, Y4
+	VFMADD231PS Y15, Y15, Y8
+	VPAND       each_ffff0000<>+0(SB), Y12, Y12
+	VPAND       each_ffff0000<>+0(SB), Y13, Y13
+	VFMADD231PS Y13, Y12, Y1
+	VFMADD231PS Y12, Y12, Y5
+	VFMADD231PS Y13, Y13, Y9
+	JMP         after_tail
 
 // func cosineSumsBF16BF16AVX512(a uintptr, b uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -13401,9 +13632,75 @@ blocks:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+31, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+31, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z7, Z5, Z2
+	VADDPS        Z8, Z6, Z3
+	VADDPS        Z11, Z9, Z4
+	VADDPS        Z12, Z10, Z5
+	VEXTRACTF64X4 $0x01, Z0, Y6
+	VADDPS        Y6, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X6
+	VADDPS        X6, X0, X0
+	VUNPCKHPD     X0, X0, X6
+	VADDPS        X6, X0, X0
+	VMOVSHDUP     X0, X6
+	VADDPS        X6, X0, X0
+	VEXTRACTF64X4 $0x01, Z1, Y6
+	VADDPS        Y6, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X6
+	VADDPS        X6, X1, X1
+	VUNPCKHPD     X1, X1, X6
+	VADDPS        X6, X1, X1
+	VMOVSHDUP     X1, X6
+	VADDPS        X6, X1, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, ab+24(FP)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VEXTRACTF64X4 $0x01, Z3, Y1
+	VADDPS        Y1, Y3, Y1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VADDPS        X2, X1, X1
+	VUNPCKHPD     X1, X1, X2
+	VADDPS        X2, X1, X1
+	VMOVSHDUP     X1, X2
+	VADDPS        X2, X1, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, aa+28(FP)
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPS        Y0, Y4, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VEXTRACTF64X4 $0x01, Z5, Y1
+	VADDPS        Y1, Y5, Y1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VADDPS        X2, X1, X1
+	VUNPCKHPD     X1, X1, X2
+	VADDPS        X2, X1, X1
+	VMOVSHDUP     X1, X2
+	VADDPS        X2, X1, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, bb+32(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x01, BX
 	MOVQ         $-1, SI
@@ -13431,70 +13728,7 @@ after_blocks:
 	VFMADD231PS  Z0, Z13, Z2
 	VFMADD231PS  Z13, Z13, Z6
 	VFMADD231PS  Z0, Z0, Z10
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z7, Z5, Z2
-	VADDPS        Z8, Z6, Z3
-	VADDPS        Z11, Z9, Z4
-	VADDPS        Z12, Z10, Z5
-	VEXTRACTF64X4 $0x01, Z0, Y6
-	VADDPS        Z6, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X6
-	VADDPS        Z6, Z0, Z0
-	VUNPCKHPD     X0, X0, X6
-	VADDPS        Z6, Z0, Z0
-	VMOVSHDUP     X0, X6
-	VADDPS        Z6, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z1, Y6
-	VADDPS        Z6, Z1, Z1
-	VEXTRACTF32X4 $0x01, Y1, X6
-	VADDPS        Z6, Z1, Z1
-	VUNPCKHPD     X1, X1, X6
-	VADDPS        Z6, Z1, Z1
-	VMOVSHDUP     X1, X6
-	VADDPS        Z6, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, ab+24(FP)
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VADDPS        Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z3, Y1
-	VADDPS        Z1, Z3, Z1
-	VEXTRACTF32X4 $0x01, Y1, X2
-	VADDPS        Z2, Z1, Z1
-	VUNPCKHPD     X1, X1, X2
-	VADDPS        Z2, Z1, Z1
-	VMOVSHDUP     X1, X2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, aa+28(FP)
-	VEXTRACTF64X4 $0x01, Z4, Y0
-	VADDPS        Z0, Z4, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z5, Y1
-	VADDPS        Z1, Z5, Z1
-	VEXTRACTF32X4 $0x01, Y1, X2
-	VADDPS        Z2, Z1, Z1
-	VUNPCKHPD     X1, X1, X2
-	VADDPS        Z2, Z1, Z1
-	VMOVSHDUP     X1, X2
-	VADDPS        Z2, Z1, Z1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, bb+32(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func dotRowsF32F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsF32F32(SB), NOSPLIT, $0-40
@@ -13509,19 +13743,17 @@ avx512:
 // func dotRowsF32F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·dotRowsF32F32AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -13541,14 +13773,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -13589,32 +13821,32 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R12), Y11
-	VFMADD231PS -32(R11), Y11, Y10
+	VMOVUPS     -32(R12), Y9
+	VFMADD231PS -32(R11), Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VMOVUPS     -64(R12), Y11
-	VFMADD231PS -64(R11), Y11, Y9
+	VMOVUPS     -64(R12), Y9
+	VFMADD231PS -64(R11), Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -96(R12), Y11
-	VFMADD231PS -96(R11), Y11, Y8
+	VMOVUPS     -96(R12), Y9
+	VFMADD231PS -96(R11), Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R12), Y11
-	VFMADD231PS -128(R11), Y11, Y7
+	VMOVUPS     -128(R12), Y9
+	VFMADD231PS -128(R11), Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VMOVUPS     -160(R12), Y11
-	VFMADD231PS -160(R11), Y11, Y6
+	VMOVUPS     -160(R12), Y9
+	VFMADD231PS -160(R11), Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R12), Y11
-	VFMADD231PS -192(R11), Y11, Y5
+	VMOVUPS     -192(R12), Y9
+	VFMADD231PS -192(R11), Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VMOVUPS     -224(R12), Y11
-	VFMADD231PS -224(R11), Y11, Y4
+	VMOVUPS     -224(R12), Y9
+	VFMADD231PS -224(R11), Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -13648,22 +13880,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R12), Y11
-	VFMADD231PS (R11), Y11, Y3
-	VMOVUPS     32(R12), Y11
-	VFMADD231PS 32(R11), Y11, Y4
-	VMOVUPS     64(R12), Y11
-	VFMADD231PS 64(R11), Y11, Y5
-	VMOVUPS     96(R12), Y11
-	VFMADD231PS 96(R11), Y11, Y6
-	VMOVUPS     128(R12), Y11
-	VFMADD231PS 128(R11), Y11, Y7
-	VMOVUPS     160(R12), Y11
-	VFMADD231PS 160(R11), Y11, Y8
-	VMOVUPS     192(R12), Y11
-	VFMADD231PS 192(R11), Y11, Y9
-	VMOVUPS     224(R12), Y11
-	VFMADD231PS 224(R11), Y11, Y10
+	VMOVUPS     (R12), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VMOVUPS     32(R12), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VMOVUPS     64(R12), Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VMOVUPS     96(R12), Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VMOVUPS     128(R12), Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VMOVUPS     160(R12), Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VMOVUPS     192(R12), Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VMOVUPS     224(R12), Y9
+	VFMADD231PS 224(R11), Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -13671,74 +13903,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VFMADD231PS Y12, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -13761,60 +13938,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -13826,22 +14003,79 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VFMADD231PS Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsF32F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsF32F32AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -13861,10 +14095,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -13905,16 +14139,16 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VMOVUPS     -64(R12), Z7
-	VFMADD231PS -64(R11), Z7, Z6
+	VMOVUPS     -64(R12), Z5
+	VFMADD231PS -64(R11), Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R12), Z7
-	VFMADD231PS -128(R11), Z7, Z5
+	VMOVUPS     -128(R12), Z5
+	VFMADD231PS -128(R11), Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R12), Z7
-	VFMADD231PS -192(R11), Z7, Z4
+	VMOVUPS     -192(R12), Z5
+	VFMADD231PS -192(R11), Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -13948,14 +14182,14 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R12), Z7
-	VFMADD231PS (R11), Z7, Z3
-	VMOVUPS     64(R12), Z7
-	VFMADD231PS 64(R11), Z7, Z4
-	VMOVUPS     128(R12), Z7
-	VFMADD231PS 128(R11), Z7, Z5
-	VMOVUPS     192(R12), Z7
-	VFMADD231PS 192(R11), Z7, Z6
+	VMOVUPS     (R12), Z5
+	VFMADD231PS (R11), Z5, Z1
+	VMOVUPS     64(R12), Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VMOVUPS     128(R12), Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VMOVUPS     192(R12), Z5
+	VFMADD231PS 192(R11), Z5, Z4
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -13963,31 +14197,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VFMADD231PS  Z8, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -14010,13 +14228,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -14025,65 +14291,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -14091,7 +14309,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -14101,6 +14319,27 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	JMP          after_tail
 
 // func dotRowsF32F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsF32F16(SB), NOSPLIT, $0-40
@@ -14115,19 +14354,17 @@ avx512:
 // func dotRowsF32F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·dotRowsF32F16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -14147,14 +14384,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -14195,32 +14432,32 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R12), Y11
-	VFMADD231PS -32(R11), Y11, Y10
+	VCVTPH2PS   -16(R12), Y9
+	VFMADD231PS -32(R11), Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VCVTPH2PS   -32(R12), Y11
-	VFMADD231PS -64(R11), Y11, Y9
+	VCVTPH2PS   -32(R12), Y9
+	VFMADD231PS -64(R11), Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R12), Y11
-	VFMADD231PS -96(R11), Y11, Y8
+	VCVTPH2PS   -48(R12), Y9
+	VFMADD231PS -96(R11), Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R12), Y11
-	VFMADD231PS -128(R11), Y11, Y7
+	VCVTPH2PS   -64(R12), Y9
+	VFMADD231PS -128(R11), Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VCVTPH2PS   -80(R12), Y11
-	VFMADD231PS -160(R11), Y11, Y6
+	VCVTPH2PS   -80(R12), Y9
+	VFMADD231PS -160(R11), Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R12), Y11
-	VFMADD231PS -192(R11), Y11, Y5
+	VCVTPH2PS   -96(R12), Y9
+	VFMADD231PS -192(R11), Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R12), Y11
-	VFMADD231PS -224(R11), Y11, Y4
+	VCVTPH2PS   -112(R12), Y9
+	VFMADD231PS -224(R11), Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -14254,22 +14491,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R12), Y11
-	VFMADD231PS (R11), Y11, Y3
-	VCVTPH2PS   16(R12), Y11
-	VFMADD231PS 32(R11), Y11, Y4
-	VCVTPH2PS   32(R12), Y11
-	VFMADD231PS 64(R11), Y11, Y5
-	VCVTPH2PS   48(R12), Y11
-	VFMADD231PS 96(R11), Y11, Y6
-	VCVTPH2PS   64(R12), Y11
-	VFMADD231PS 128(R11), Y11, Y7
-	VCVTPH2PS   80(R12), Y11
-	VFMADD231PS 160(R11), Y11, Y8
-	VCVTPH2PS   96(R12), Y11
-	VFMADD231PS 192(R11), Y11, Y9
-	VCVTPH2PS   112(R12), Y11
-	VFMADD231PS 224(R11), Y11, Y10
+	VCVTPH2PS   (R12), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VCVTPH2PS   16(R12), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VCVTPH2PS   32(R12), Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VCVTPH2PS   48(R12), Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VCVTPH2PS   64(R12), Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VCVTPH2PS   80(R12), Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VCVTPH2PS   96(R12), Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VCVTPH2PS   112(R12), Y9
+	VFMADD231PS 224(R11), Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -14277,76 +14514,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VCVTPH2PS   X12, Y12
-	VFMADD231PS Y12, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -14369,60 +14549,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -14434,22 +14614,81 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsF32F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsF32F16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -14469,10 +14708,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -14513,16 +14752,16 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R12), Z7
-	VFMADD231PS -64(R11), Z7, Z6
+	VCVTPH2PS   -32(R12), Z5
+	VFMADD231PS -64(R11), Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R12), Z7
-	VFMADD231PS -128(R11), Z7, Z5
+	VCVTPH2PS   -64(R12), Z5
+	VFMADD231PS -128(R11), Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R12), Z7
-	VFMADD231PS -192(R11), Z7, Z4
+	VCVTPH2PS   -96(R12), Z5
+	VFMADD231PS -192(R11), Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -14556,14 +14795,14 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R12), Z7
-	VFMADD231PS (R11), Z7, Z3
-	VCVTPH2PS   32(R12), Z7
-	VFMADD231PS 64(R11), Z7, Z4
-	VCVTPH2PS   64(R12), Z7
-	VFMADD231PS 128(R11), Z7, Z5
-	VCVTPH2PS   96(R12), Z7
-	VFMADD231PS 192(R11), Z7, Z6
+	VCVTPH2PS   (R12), Z5
+	VFMADD231PS (R11), Z5, Z1
+	VCVTPH2PS   32(R12), Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VCVTPH2PS   64(R12), Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VCVTPH2PS   96(R12), Z5
+	VFMADD231PS 192(R11), Z5, Z4
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -14571,32 +14810,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VCVTPH2PS    Y8, Z8
-	VFMADD231PS  Z8, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -14619,13 +14841,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -14634,65 +14904,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -14700,7 +14922,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -14710,6 +14932,28 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	JMP          after_tail
 
 // func dotRowsF32BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsF32BF16(SB), NOSPLIT, $0-40
@@ -14724,19 +14968,17 @@ avx512:
 // func dotRowsF32BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·dotRowsF32BF16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -14756,14 +14998,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -14804,39 +15046,39 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -16(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -32(R11), Y11, Y10
+	VPMOVZXWD   -16(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -32(R11), Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VPMOVZXWD   -32(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -64(R11), Y11, Y9
+	VPMOVZXWD   -32(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -64(R11), Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VPMOVZXWD   -48(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -96(R11), Y11, Y8
+	VPMOVZXWD   -48(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -96(R11), Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -128(R11), Y11, Y7
+	VPMOVZXWD   -64(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -128(R11), Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VPMOVZXWD   -80(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -160(R11), Y11, Y6
+	VPMOVZXWD   -80(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -160(R11), Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -192(R11), Y11, Y5
+	VPMOVZXWD   -96(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -192(R11), Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VPMOVZXWD   -112(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -224(R11), Y11, Y4
+	VPMOVZXWD   -112(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -224(R11), Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -14870,30 +15112,30 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS (R11), Y11, Y3
-	VPMOVZXWD   16(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 32(R11), Y11, Y4
-	VPMOVZXWD   32(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 64(R11), Y11, Y5
-	VPMOVZXWD   48(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 96(R11), Y11, Y6
-	VPMOVZXWD   64(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 128(R11), Y11, Y7
-	VPMOVZXWD   80(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 160(R11), Y11, Y8
-	VPMOVZXWD   96(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 192(R11), Y11, Y9
-	VPMOVZXWD   112(R12), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 224(R11), Y11, Y10
+	VPMOVZXWD   (R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R11), Y9, Y1
+	VPMOVZXWD   16(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VPMOVZXWD   32(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VPMOVZXWD   48(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VPMOVZXWD   64(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VPMOVZXWD   80(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VPMOVZXWD   96(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VPMOVZXWD   112(R12), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R11), Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -14901,77 +15143,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VPMOVZXWD   X12, Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -14994,60 +15178,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -15059,22 +15243,82 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VPMOVZXWD   X10, Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsF32BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsF32BF16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -15094,10 +15338,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -15138,19 +15382,19 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -32(R12), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS -64(R11), Z7, Z6
+	VPMOVZXWD   -32(R12), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS -64(R11), Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R12), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS -128(R11), Z7, Z5
+	VPMOVZXWD   -64(R12), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS -128(R11), Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R12), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS -192(R11), Z7, Z4
+	VPMOVZXWD   -96(R12), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS -192(R11), Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -15184,18 +15428,18 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R12), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS (R11), Z7, Z3
-	VPMOVZXWD   32(R12), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS 64(R11), Z7, Z4
-	VPMOVZXWD   64(R12), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS 128(R11), Z7, Z5
-	VPMOVZXWD   96(R12), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS 192(R11), Z7, Z6
+	VPMOVZXWD   (R12), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS (R11), Z5, Z1
+	VPMOVZXWD   32(R12), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VPMOVZXWD   64(R12), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VPMOVZXWD   96(R12), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R11), Z5, Z4
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -15203,33 +15447,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VPMOVZXWD    Y8, Z8
-	VPSLLD       $0x10, Z8, Z8
-	VFMADD231PS  Z8, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -15252,13 +15478,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -15267,65 +15541,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -15333,7 +15559,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -15343,6 +15569,29 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VPMOVZXWD    Y6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	JMP          after_tail
 
 // func dotRowsF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsF16F32(SB), NOSPLIT, $0-40
@@ -15357,19 +15606,17 @@ avx512:
 // func dotRowsF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·dotRowsF16F32AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -15389,14 +15636,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -15437,32 +15684,32 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y11
-	VFMADD231PS -32(R12), Y11, Y10
+	VCVTPH2PS   -16(R11), Y9
+	VFMADD231PS -32(R12), Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y11
-	VFMADD231PS -64(R12), Y11, Y9
+	VCVTPH2PS   -32(R11), Y9
+	VFMADD231PS -64(R12), Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y11
-	VFMADD231PS -96(R12), Y11, Y8
+	VCVTPH2PS   -48(R11), Y9
+	VFMADD231PS -96(R12), Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y11
-	VFMADD231PS -128(R12), Y11, Y7
+	VCVTPH2PS   -64(R11), Y9
+	VFMADD231PS -128(R12), Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y11
-	VFMADD231PS -160(R12), Y11, Y6
+	VCVTPH2PS   -80(R11), Y9
+	VFMADD231PS -160(R12), Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y11
-	VFMADD231PS -192(R12), Y11, Y5
+	VCVTPH2PS   -96(R11), Y9
+	VFMADD231PS -192(R12), Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y11
-	VFMADD231PS -224(R12), Y11, Y4
+	VCVTPH2PS   -112(R11), Y9
+	VFMADD231PS -224(R12), Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -15496,22 +15743,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Y11
-	VFMADD231PS (R12), Y11, Y3
-	VCVTPH2PS   16(R11), Y11
-	VFMADD231PS 32(R12), Y11, Y4
-	VCVTPH2PS   32(R11), Y11
-	VFMADD231PS 64(R12), Y11, Y5
-	VCVTPH2PS   48(R11), Y11
-	VFMADD231PS 96(R12), Y11, Y6
-	VCVTPH2PS   64(R11), Y11
-	VFMADD231PS 128(R12), Y11, Y7
-	VCVTPH2PS   80(R11), Y11
-	VFMADD231PS 160(R12), Y11, Y8
-	VCVTPH2PS   96(R11), Y11
-	VFMADD231PS 192(R12), Y11, Y9
-	VCVTPH2PS   112(R11), Y11
-	VFMADD231PS 224(R12), Y11, Y10
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS (R12), Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS 32(R12), Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS 64(R12), Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS 96(R12), Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS 128(R12), Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS 160(R12), Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS 192(R12), Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS 224(R12), Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -15519,76 +15766,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VCVTPH2PS    X11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VFMADD231PS Y12, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -15611,60 +15801,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -15676,22 +15866,81 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VFMADD231PS Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsF16F32AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -15711,10 +15960,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -15755,16 +16004,16 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z7
-	VFMADD231PS -64(R12), Z7, Z6
+	VCVTPH2PS   -32(R11), Z5
+	VFMADD231PS -64(R12), Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z7
-	VFMADD231PS -128(R12), Z7, Z5
+	VCVTPH2PS   -64(R11), Z5
+	VFMADD231PS -128(R12), Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z7
-	VFMADD231PS -192(R12), Z7, Z4
+	VCVTPH2PS   -96(R11), Z5
+	VFMADD231PS -192(R12), Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -15798,14 +16047,14 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Z7
-	VFMADD231PS (R12), Z7, Z3
-	VCVTPH2PS   32(R11), Z7
-	VFMADD231PS 64(R12), Z7, Z4
-	VCVTPH2PS   64(R11), Z7
-	VFMADD231PS 128(R12), Z7, Z5
-	VCVTPH2PS   96(R11), Z7
-	VFMADD231PS 192(R12), Z7, Z6
+	VCVTPH2PS   (R11), Z5
+	VFMADD231PS (R12), Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VFMADD231PS 64(R12), Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VFMADD231PS 128(R12), Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VFMADD231PS 192(R12), Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -15813,32 +16062,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VCVTPH2PS    Y7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VFMADD231PS  Z8, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -15861,13 +16093,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -15876,65 +16156,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -15942,7 +16174,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -15952,6 +16184,28 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VCVTPH2PS    Y5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	JMP          after_tail
 
 // func dotRowsF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsF16F16(SB), NOSPLIT, $0-40
@@ -15966,19 +16220,17 @@ avx512:
 // func dotRowsF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·dotRowsF16F16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -15998,14 +16250,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -16046,39 +16298,39 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y11
-	VCVTPH2PS   -16(R12), Y12
-	VFMADD231PS Y12, Y11, Y10
+	VCVTPH2PS   -16(R11), Y9
+	VCVTPH2PS   -16(R12), Y10
+	VFMADD231PS Y10, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y11
-	VCVTPH2PS   -32(R12), Y12
-	VFMADD231PS Y12, Y11, Y9
+	VCVTPH2PS   -32(R11), Y9
+	VCVTPH2PS   -32(R12), Y10
+	VFMADD231PS Y10, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y11
-	VCVTPH2PS   -48(R12), Y12
-	VFMADD231PS Y12, Y11, Y8
+	VCVTPH2PS   -48(R11), Y9
+	VCVTPH2PS   -48(R12), Y10
+	VFMADD231PS Y10, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y11
-	VCVTPH2PS   -64(R12), Y12
-	VFMADD231PS Y12, Y11, Y7
+	VCVTPH2PS   -64(R11), Y9
+	VCVTPH2PS   -64(R12), Y10
+	VFMADD231PS Y10, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y11
-	VCVTPH2PS   -80(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
+	VCVTPH2PS   -80(R11), Y9
+	VCVTPH2PS   -80(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y11
-	VCVTPH2PS   -96(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
+	VCVTPH2PS   -96(R11), Y9
+	VCVTPH2PS   -96(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y11
-	VCVTPH2PS   -112(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
+	VCVTPH2PS   -112(R11), Y9
+	VCVTPH2PS   -112(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -16112,30 +16364,30 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Y11
-	VCVTPH2PS   (R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VCVTPH2PS   16(R11), Y11
-	VCVTPH2PS   16(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VCVTPH2PS   32(R11), Y11
-	VCVTPH2PS   32(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VCVTPH2PS   48(R11), Y11
-	VCVTPH2PS   48(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VCVTPH2PS   64(R11), Y11
-	VCVTPH2PS   64(R12), Y12
-	VFMADD231PS Y12, Y11, Y7
-	VCVTPH2PS   80(R11), Y11
-	VCVTPH2PS   80(R12), Y12
-	VFMADD231PS Y12, Y11, Y8
-	VCVTPH2PS   96(R11), Y11
-	VCVTPH2PS   96(R12), Y12
-	VFMADD231PS Y12, Y11, Y9
-	VCVTPH2PS   112(R11), Y11
-	VCVTPH2PS   112(R12), Y12
-	VFMADD231PS Y12, Y11, Y10
+	VCVTPH2PS   (R11), Y9
+	VCVTPH2PS   (R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VCVTPH2PS   16(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VCVTPH2PS   32(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VCVTPH2PS   48(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VCVTPH2PS   64(R12), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VCVTPH2PS   80(R12), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VCVTPH2PS   96(R12), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VCVTPH2PS   112(R12), Y10
+	VFMADD231PS Y10, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -16143,78 +16395,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VCVTPH2PS    X11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VCVTPH2PS   X12, Y12
-	VFMADD231PS Y12, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -16237,60 +16430,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -16302,22 +16495,83 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsF16F16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -16337,10 +16591,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -16381,19 +16635,19 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z7
-	VCVTPH2PS   -32(R12), Z8
-	VFMADD231PS Z8, Z7, Z6
+	VCVTPH2PS   -32(R11), Z5
+	VCVTPH2PS   -32(R12), Z6
+	VFMADD231PS Z6, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z7
-	VCVTPH2PS   -64(R12), Z8
-	VFMADD231PS Z8, Z7, Z5
+	VCVTPH2PS   -64(R11), Z5
+	VCVTPH2PS   -64(R12), Z6
+	VFMADD231PS Z6, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z7
-	VCVTPH2PS   -96(R12), Z8
-	VFMADD231PS Z8, Z7, Z4
+	VCVTPH2PS   -96(R11), Z5
+	VCVTPH2PS   -96(R12), Z6
+	VFMADD231PS Z6, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -16427,18 +16681,18 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Z7
-	VCVTPH2PS   (R12), Z8
-	VFMADD231PS Z8, Z7, Z3
-	VCVTPH2PS   32(R11), Z7
-	VCVTPH2PS   32(R12), Z8
-	VFMADD231PS Z8, Z7, Z4
-	VCVTPH2PS   64(R11), Z7
-	VCVTPH2PS   64(R12), Z8
-	VFMADD231PS Z8, Z7, Z5
-	VCVTPH2PS   96(R11), Z7
-	VCVTPH2PS   96(R12), Z8
-	VFMADD231PS Z8, Z7, Z6
+	VCVTPH2PS   (R11), Z5
+	VCVTPH2PS   (R12), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VCVTPH2PS   32(R12), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VCVTPH2PS   64(R12), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VCVTPH2PS   96(R12), Z6
+	VFMADD231PS Z6, Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -16446,33 +16700,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VCVTPH2PS    Y7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VCVTPH2PS    Y8, Z8
-	VFMADD231PS  Z8, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -16495,13 +16731,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -16510,65 +16794,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -16576,7 +16812,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -16586,6 +16822,29 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VCVTPH2PS    Y5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	JMP          after_tail
 
 // func dotRowsF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsF16BF16(SB), NOSPLIT, $0-40
@@ -16600,19 +16859,17 @@ avx512:
 // func dotRowsF16BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·dotRowsF16BF16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -16632,14 +16889,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -16680,46 +16937,46 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y11
-	VPMOVZXWD   -16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y10
+	VCVTPH2PS   -16(R11), Y9
+	VPMOVZXWD   -16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y11
-	VPMOVZXWD   -32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y9
+	VCVTPH2PS   -32(R11), Y9
+	VPMOVZXWD   -32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y11
-	VPMOVZXWD   -48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y8
+	VCVTPH2PS   -48(R11), Y9
+	VPMOVZXWD   -48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y11
-	VPMOVZXWD   -64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y7
+	VCVTPH2PS   -64(R11), Y9
+	VPMOVZXWD   -64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y11
-	VPMOVZXWD   -80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
+	VCVTPH2PS   -80(R11), Y9
+	VPMOVZXWD   -80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y11
-	VPMOVZXWD   -96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
+	VCVTPH2PS   -96(R11), Y9
+	VPMOVZXWD   -96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y11
-	VPMOVZXWD   -112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
+	VCVTPH2PS   -112(R11), Y9
+	VPMOVZXWD   -112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -16753,38 +17010,38 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Y11
-	VPMOVZXWD   (R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VCVTPH2PS   16(R11), Y11
-	VPMOVZXWD   16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
-	VCVTPH2PS   32(R11), Y11
-	VPMOVZXWD   32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
-	VCVTPH2PS   48(R11), Y11
-	VPMOVZXWD   48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
-	VCVTPH2PS   64(R11), Y11
-	VPMOVZXWD   64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y7
-	VCVTPH2PS   80(R11), Y11
-	VPMOVZXWD   80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y8
-	VCVTPH2PS   96(R11), Y11
-	VPMOVZXWD   96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y9
-	VCVTPH2PS   112(R11), Y11
-	VPMOVZXWD   112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y10
+	VCVTPH2PS   (R11), Y9
+	VPMOVZXWD   (R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VPMOVZXWD   16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VPMOVZXWD   32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VPMOVZXWD   48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VPMOVZXWD   64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VPMOVZXWD   80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VPMOVZXWD   96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VPMOVZXWD   112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -16792,79 +17049,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VCVTPH2PS    X11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VPMOVZXWD   X12, Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -16887,60 +17084,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -16952,22 +17149,84 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VPMOVZXWD   X10, Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsF16BF16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -16987,10 +17246,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -17031,22 +17290,22 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z7
-	VPMOVZXWD   -32(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS Z8, Z7, Z6
+	VCVTPH2PS   -32(R11), Z5
+	VPMOVZXWD   -32(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z7
-	VPMOVZXWD   -64(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS Z8, Z7, Z5
+	VCVTPH2PS   -64(R11), Z5
+	VPMOVZXWD   -64(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z7
-	VPMOVZXWD   -96(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS Z8, Z7, Z4
+	VCVTPH2PS   -96(R11), Z5
+	VPMOVZXWD   -96(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -17080,22 +17339,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Z7
-	VPMOVZXWD   (R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS Z8, Z7, Z3
-	VCVTPH2PS   32(R11), Z7
-	VPMOVZXWD   32(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS Z8, Z7, Z4
-	VCVTPH2PS   64(R11), Z7
-	VPMOVZXWD   64(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS Z8, Z7, Z5
-	VCVTPH2PS   96(R11), Z7
-	VPMOVZXWD   96(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS Z8, Z7, Z6
+	VCVTPH2PS   (R11), Z5
+	VPMOVZXWD   (R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VPMOVZXWD   32(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VPMOVZXWD   64(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VPMOVZXWD   96(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -17103,34 +17362,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VCVTPH2PS    Y7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VPMOVZXWD    Y8, Z8
-	VPSLLD       $0x10, Z8, Z8
-	VFMADD231PS  Z8, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -17153,13 +17393,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -17168,65 +17456,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -17234,7 +17474,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -17244,6 +17484,30 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VCVTPH2PS    Y5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VPMOVZXWD    Y6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	JMP          after_tail
 
 // func dotRowsBF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsBF16F32(SB), NOSPLIT, $0-40
@@ -17258,19 +17522,17 @@ avx512:
 // func dotRowsBF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·dotRowsBF16F32AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -17290,14 +17552,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -17338,39 +17600,39 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -32(R12), Y11, Y10
+	VPMOVZXWD   -16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -32(R12), Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VPMOVZXWD   -32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -64(R12), Y11, Y9
+	VPMOVZXWD   -32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -64(R12), Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -96(R12), Y11, Y8
+	VPMOVZXWD   -48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -96(R12), Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -128(R12), Y11, Y7
+	VPMOVZXWD   -64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -128(R12), Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VPMOVZXWD   -80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -160(R12), Y11, Y6
+	VPMOVZXWD   -80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -160(R12), Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -192(R12), Y11, Y5
+	VPMOVZXWD   -96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -192(R12), Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -224(R12), Y11, Y4
+	VPMOVZXWD   -112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -224(R12), Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -17404,30 +17666,30 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS (R12), Y11, Y3
-	VPMOVZXWD   16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 32(R12), Y11, Y4
-	VPMOVZXWD   32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 64(R12), Y11, Y5
-	VPMOVZXWD   48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 96(R12), Y11, Y6
-	VPMOVZXWD   64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 128(R12), Y11, Y7
-	VPMOVZXWD   80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 160(R12), Y11, Y8
-	VPMOVZXWD   96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 192(R12), Y11, Y9
-	VPMOVZXWD   112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 224(R12), Y11, Y10
+	VPMOVZXWD   (R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R12), Y9, Y1
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R12), Y9, Y2
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R12), Y9, Y3
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R12), Y9, Y4
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R12), Y9, Y5
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R12), Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R12), Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R12), Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -17435,77 +17697,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VPMOVZXWD    X11, Y11
-	VPSLLD       $0x10, Y11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VFMADD231PS Y12, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -17528,60 +17732,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -17593,22 +17797,82 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VPMOVZXWD    X9, Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VFMADD231PS Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsBF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsBF16F32AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -17628,10 +17892,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -17672,19 +17936,19 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS -64(R12), Z7, Z6
+	VPMOVZXWD   -32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS -64(R12), Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS -128(R12), Z7, Z5
+	VPMOVZXWD   -64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS -128(R12), Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS -192(R12), Z7, Z4
+	VPMOVZXWD   -96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS -192(R12), Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -17718,18 +17982,18 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS (R12), Z7, Z3
-	VPMOVZXWD   32(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS 64(R12), Z7, Z4
-	VPMOVZXWD   64(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS 128(R12), Z7, Z5
-	VPMOVZXWD   96(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VFMADD231PS 192(R12), Z7, Z6
+	VPMOVZXWD   (R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS (R12), Z5, Z1
+	VPMOVZXWD   32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R12), Z5, Z2
+	VPMOVZXWD   64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R12), Z5, Z3
+	VPMOVZXWD   96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R12), Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -17737,33 +18001,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VPMOVZXWD    Y7, Z7
-	VPSLLD       $0x10, Z7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VFMADD231PS  Z8, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -17786,13 +18032,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -17801,65 +18095,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -17867,7 +18113,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -17877,6 +18123,29 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VPMOVZXWD    Y5, Z5
+	VPSLLD       $0x10, Z5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	JMP          after_tail
 
 // func dotRowsBF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsBF16F16(SB), NOSPLIT, $0-40
@@ -17891,19 +18160,17 @@ avx512:
 // func dotRowsBF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·dotRowsBF16F16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -17923,14 +18190,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -17971,46 +18238,46 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -16(R12), Y12
-	VFMADD231PS Y12, Y11, Y10
+	VPMOVZXWD   -16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -16(R12), Y10
+	VFMADD231PS Y10, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VPMOVZXWD   -32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -32(R12), Y12
-	VFMADD231PS Y12, Y11, Y9
+	VPMOVZXWD   -32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -32(R12), Y10
+	VFMADD231PS Y10, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -48(R12), Y12
-	VFMADD231PS Y12, Y11, Y8
+	VPMOVZXWD   -48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -48(R12), Y10
+	VFMADD231PS Y10, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -64(R12), Y12
-	VFMADD231PS Y12, Y11, Y7
+	VPMOVZXWD   -64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -64(R12), Y10
+	VFMADD231PS Y10, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VPMOVZXWD   -80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -80(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
+	VPMOVZXWD   -80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -80(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -96(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
+	VPMOVZXWD   -96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -96(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -112(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
+	VPMOVZXWD   -112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -112(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -18044,38 +18311,38 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   (R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VPMOVZXWD   16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   16(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VPMOVZXWD   32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   32(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VPMOVZXWD   48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   48(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VPMOVZXWD   64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   64(R12), Y12
-	VFMADD231PS Y12, Y11, Y7
-	VPMOVZXWD   80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   80(R12), Y12
-	VFMADD231PS Y12, Y11, Y8
-	VPMOVZXWD   96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   96(R12), Y12
-	VFMADD231PS Y12, Y11, Y9
-	VPMOVZXWD   112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   112(R12), Y12
-	VFMADD231PS Y12, Y11, Y10
+	VPMOVZXWD   (R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R12), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R12), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R12), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R12), Y10
+	VFMADD231PS Y10, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -18083,79 +18350,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VPMOVZXWD    X11, Y11
-	VPSLLD       $0x10, Y11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VCVTPH2PS   X12, Y12
-	VFMADD231PS Y12, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -18178,60 +18385,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -18243,22 +18450,84 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VPMOVZXWD    X9, Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	JMP         after_tail
+
 // func dotRowsBF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsBF16F16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -18278,10 +18547,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -18322,22 +18591,22 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   -32(R12), Z8
-	VFMADD231PS Z8, Z7, Z6
+	VPMOVZXWD   -32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -32(R12), Z6
+	VFMADD231PS Z6, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   -64(R12), Z8
-	VFMADD231PS Z8, Z7, Z5
+	VPMOVZXWD   -64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -64(R12), Z6
+	VFMADD231PS Z6, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   -96(R12), Z8
-	VFMADD231PS Z8, Z7, Z4
+	VPMOVZXWD   -96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -96(R12), Z6
+	VFMADD231PS Z6, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -18371,22 +18640,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   (R12), Z8
-	VFMADD231PS Z8, Z7, Z3
-	VPMOVZXWD   32(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   32(R12), Z8
-	VFMADD231PS Z8, Z7, Z4
-	VPMOVZXWD   64(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   64(R12), Z8
-	VFMADD231PS Z8, Z7, Z5
-	VPMOVZXWD   96(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   96(R12), Z8
-	VFMADD231PS Z8, Z7, Z6
+	VPMOVZXWD   (R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R12), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VPMOVZXWD   32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R12), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VPMOVZXWD   64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R12), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VPMOVZXWD   96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R12), Z6
+	VFMADD231PS Z6, Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -18394,34 +18663,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VPMOVZXWD    Y7, Z7
-	VPSLLD       $0x10, Z7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VCVTPH2PS    Y8, Z8
-	VFMADD231PS  Z8, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -18444,13 +18694,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -18459,65 +18757,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -18525,7 +18775,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -18535,6 +18785,30 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VPMOVZXWD    Y5, Z5
+	VPSLLD       $0x10, Z5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	JMP          after_tail
 
 // func dotRowsBF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $0-40
@@ -18551,8 +18825,6 @@ avx512:
 TEXT ·dotRowsBF16BF16AVX2(SB), NOSPLIT, $544-40
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
-	VMOVUPS each_8000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -18582,14 +18854,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -18630,34 +18902,34 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y12
-	VMOVUPS     -32(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y10
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y11
+	VMOVUPS     -32(R11), Y10
+	VMOVUPS     -32(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y9
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y12
-	VMOVUPS     -64(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y8
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y9
+	VMOVUPS     -64(R11), Y10
+	VMOVUPS     -64(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y12
-	VMOVUPS     -96(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y6
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y7
+	VMOVUPS     -96(R11), Y10
+	VMOVUPS     -96(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -18691,38 +18963,38 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Y12
-	VMOVUPS     (R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y4
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y5
-	VMOVUPS     32(R11), Y12
-	VMOVUPS     32(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y6
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y7
-	VMOVUPS     64(R11), Y12
-	VMOVUPS     64(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y8
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y9
-	VMOVUPS     96(R11), Y12
-	VMOVUPS     96(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y10
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y11
+	VMOVUPS     (R11), Y10
+	VMOVUPS     (R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VMOVUPS     32(R11), Y10
+	VMOVUPS     32(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VMOVUPS     64(R11), Y10
+	VMOVUPS     64(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y7
+	VMOVUPS     96(R11), Y10
+	VMOVUPS     96(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y9
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -18730,95 +19002,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+15, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	TESTQ       $+8, R9
-	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load8:
-	VMOVQ        R9, X13
-	VPBROADCASTW X13, Y13
-	VPCMPGTW     Y2, Y13, Y13
-	VPBLENDVB    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	TESTQ       $+8, R9
-	JEQ         after_load8_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load8_2:
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y4
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y5
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VMOVUPS Y4, (R8)
-	VMOVUPS Y5, 256(R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 256(R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -18841,92 +19037,92 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     256(BX), Y3
+	VMOVUPS     384(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     320(BX), Y4
+	VMOVUPS     448(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     288(BX), Y4
+	VMOVUPS     416(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     352(BX), Y5
+	VMOVUPS     480(BX), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VADDPS      Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     256(BX), Y5
-	VMOVUPS     384(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     320(BX), Y6
-	VMOVUPS     448(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     288(BX), Y6
-	VMOVUPS     416(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VMOVUPS     352(BX), Y7
-	VMOVUPS     480(BX), Y8
-	VINSERTF128 $0x01, X8, Y7, Y9
-	VPERM2F128  $0x31, Y8, Y7, Y7
-	VADDPS      Y7, Y9, Y7
-	VUNPCKLPD   Y7, Y6, Y8
-	VUNPCKHPD   Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VPSLLQ      $0x20, Y6, Y7
-	VPBLENDD    $0xaa, Y7, Y5, Y7
-	VPSRLQ      $0x20, Y5, Y5
-	VPBLENDD    $0xaa, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VADDPS      Y5, Y4, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VADDPS      Y3, Y2, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -18938,13 +19134,91 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4:
+	TESTQ       $+8, R9
+	JEQ         after_load8
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load8:
+	VMOVQ        R9, X11
+	VPBROADCASTW X11, Y11
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y11, Y11
+	VMOVUPS      each_8000<>+0(SB), Y12
+	VPBLENDVB    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X12
+	VPUNPCKLWD   X11, X12, X11
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4_2:
+	TESTQ       $+8, R9
+	JEQ         after_load8_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X12
+	VINSERTF128 $0x01, X11, Y12, Y11
+
+after_load8_2:
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	JMP         after_tail
+
 // func dotRowsBF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·dotRowsBF16BF16AVX512(SB), $2112-40
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z2
-	VBROADCASTSD each_8000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -18974,10 +19248,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -19017,14 +19291,14 @@ after_far:
 	ADDQ        R14, R11
 	SHLQ        $0x01, R13
 	ADDQ        R13, R12
-	VMOVUPS     -64(R11), Z8
-	VMOVUPS     -64(R12), Z9
-	VPSLLD      $0x10, Z8, Z10
-	VPSLLD      $0x10, Z9, Z11
-	VFMADD231PS Z11, Z10, Z6
-	VPANDD      Z0, Z8, Z8
-	VPANDD      Z0, Z9, Z9
-	VFMADD231PS Z9, Z8, Z7
+	VMOVUPS     -64(R11), Z6
+	VMOVUPS     -64(R12), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VFMADD231PS Z7, Z6, Z5
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -19058,22 +19332,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Z8
-	VMOVUPS     (R12), Z9
-	VPSLLD      $0x10, Z8, Z10
-	VPSLLD      $0x10, Z9, Z11
-	VFMADD231PS Z11, Z10, Z4
-	VPANDD      Z0, Z8, Z8
-	VPANDD      Z0, Z9, Z9
-	VFMADD231PS Z9, Z8, Z5
-	VMOVUPS     64(R11), Z8
-	VMOVUPS     64(R12), Z9
-	VPSLLD      $0x10, Z8, Z10
-	VPSLLD      $0x10, Z9, Z11
-	VFMADD231PS Z11, Z10, Z6
-	VPANDD      Z0, Z8, Z8
-	VPANDD      Z0, Z9, Z9
-	VFMADD231PS Z9, Z8, Z7
+	VMOVUPS     (R11), Z6
+	VMOVUPS     (R12), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VFMADD231PS Z7, Z6, Z3
+	VMOVUPS     64(R11), Z6
+	VMOVUPS     64(R12), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VFMADD231PS Z7, Z6, Z5
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -19081,36 +19355,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+31, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VMOVQ        R9, X9
-	VPBROADCASTW X9, Z9
-	VPCMPW       $0x01, Z9, Z2, K1
-	VPBLENDMW    Z8, Z3, K1, Z8
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VPSLLD       $0x10, Z8, Z10
-	VPSLLD       $0x10, Z9, Z11
-	VFMADD231PS  Z11, Z10, Z4
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VFMADD231PS  Z9, Z8, Z5
+	ANDQ $+31, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VMOVUPS Z4, (R8)
-	VMOVUPS Z5, 1024(R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 1024(R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -19133,13 +19386,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -19148,13 +19449,69 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1024(BX), Z3
+	VMOVUPS      1536(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1280(BX), Z4
+	VMOVUPS      1792(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      1152(BX), Z4
+	VMOVUPS      1664(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      1408(BX), Z5
+	VMOVUPS      1920(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1088(BX), Z4
+	VMOVUPS      1600(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      1344(BX), Z5
+	VMOVUPS      1856(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      1216(BX), Z5
+	VMOVUPS      1728(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      1472(BX), Z6
+	VMOVUPS      1984(BX), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VADDPS       Z6, Z8, Z6
@@ -19166,119 +19523,15 @@ after_rewind:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1024(BX), Z5
-	VMOVUPS      1536(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1280(BX), Z6
-	VMOVUPS      1792(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      1152(BX), Z6
-	VMOVUPS      1664(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      1408(BX), Z7
-	VMOVUPS      1920(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1088(BX), Z6
-	VMOVUPS      1600(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      1344(BX), Z7
-	VMOVUPS      1856(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VMOVUPS      1216(BX), Z7
-	VMOVUPS      1728(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      1472(BX), Z8
-	VMOVUPS      1984(BX), Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z10
-	VSHUFF64X2   $0xee, Z9, Z8, Z8
-	VADDPS       Z8, Z10, Z8
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
-	VPERMI2PS    Z8, Z7, Z9
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
-	VPERMI2PS    Z8, Z7, Z10
-	VADDPS       Z10, Z9, Z7
-	VUNPCKLPD    Z7, Z6, Z8
-	VUNPCKHPD    Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VADDPS       Z5, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VADDPS       Z3, Z2, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -19286,7 +19539,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -19296,6 +19549,32 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VMOVQ        R9, X7
+	VPBROADCASTW X7, Z7
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z8
+	VPCMPW       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_8000<>+0(SB), Z7
+	VPBLENDMW    Z6, Z7, K1, Z6
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VPSLLD       $0x10, Z6, Z8
+	VPSLLD       $0x10, Z7, Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VPANDD       Z0, Z6, Z6
+	VPANDD       Z0, Z7, Z7
+	VFMADD231PS  Z7, Z6, Z3
+	JMP          after_tail
 
 // func distanceRowsF32F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·distanceRowsF32F32(SB), NOSPLIT, $0-40
@@ -19310,19 +19589,17 @@ avx512:
 // func distanceRowsF32F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·distanceRowsF32F32AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -19342,14 +19619,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -19390,39 +19667,39 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y11
-	VSUBPS      -32(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     -32(R11), Y9
+	VSUBPS      -32(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y11
-	VSUBPS      -64(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
+	VMOVUPS     -64(R11), Y9
+	VSUBPS      -64(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y11
-	VSUBPS      -96(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
+	VMOVUPS     -96(R11), Y9
+	VSUBPS      -96(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y11
-	VSUBPS      -128(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
+	VMOVUPS     -128(R11), Y9
+	VSUBPS      -128(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VMOVUPS     -160(R11), Y11
-	VSUBPS      -160(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
+	VMOVUPS     -160(R11), Y9
+	VSUBPS      -160(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R11), Y11
-	VSUBPS      -192(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
+	VMOVUPS     -192(R11), Y9
+	VSUBPS      -192(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y11
-	VSUBPS      -224(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
+	VMOVUPS     -224(R11), Y9
+	VSUBPS      -224(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -19456,30 +19733,30 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Y11
-	VSUBPS      (R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
-	VMOVUPS     32(R11), Y11
-	VSUBPS      32(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
-	VMOVUPS     64(R11), Y11
-	VSUBPS      64(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
-	VMOVUPS     96(R11), Y11
-	VSUBPS      96(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
-	VMOVUPS     128(R11), Y11
-	VSUBPS      128(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
-	VMOVUPS     160(R11), Y11
-	VSUBPS      160(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
-	VMOVUPS     192(R11), Y11
-	VSUBPS      192(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
-	VMOVUPS     224(R11), Y11
-	VSUBPS      224(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     (R11), Y9
+	VSUBPS      (R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VSUBPS      32(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VSUBPS      64(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VSUBPS      96(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VSUBPS      128(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VSUBPS      160(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VSUBPS      192(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VSUBPS      224(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -19487,75 +19764,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -19578,60 +19799,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -19643,22 +19864,80 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	JMP         after_tail
+
 // func distanceRowsF32F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·distanceRowsF32F32AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -19678,10 +19957,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -19722,19 +20001,19 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z7
-	VSUBPS      -64(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VMOVUPS     -64(R11), Z5
+	VSUBPS      -64(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z7
-	VSUBPS      -128(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
+	VMOVUPS     -128(R11), Z5
+	VSUBPS      -128(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z7
-	VSUBPS      -192(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
+	VMOVUPS     -192(R11), Z5
+	VSUBPS      -192(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -19768,18 +20047,18 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Z7
-	VSUBPS      (R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z3
-	VMOVUPS     64(R11), Z7
-	VSUBPS      64(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
-	VMOVUPS     128(R11), Z7
-	VSUBPS      128(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
-	VMOVUPS     192(R11), Z7
-	VSUBPS      192(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VMOVUPS     (R11), Z5
+	VSUBPS      (R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VSUBPS      64(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VSUBPS      128(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VSUBPS      192(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -19787,32 +20066,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VSUBPS       Z8, Z7, Z7
-	VFMADD231PS  Z7, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -19835,13 +20097,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -19850,65 +20160,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -19916,7 +20178,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -19926,6 +20188,28 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VSUBPS       Z6, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	JMP          after_tail
 
 // func distanceRowsF32F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·distanceRowsF32F16(SB), NOSPLIT, $0-40
@@ -19940,19 +20224,17 @@ avx512:
 // func distanceRowsF32F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·distanceRowsF32F16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -19972,14 +20254,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -20020,46 +20302,46 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y11
-	VCVTPH2PS   -16(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     -32(R11), Y9
+	VCVTPH2PS   -16(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y11
-	VCVTPH2PS   -32(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
+	VMOVUPS     -64(R11), Y9
+	VCVTPH2PS   -32(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y11
-	VCVTPH2PS   -48(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
+	VMOVUPS     -96(R11), Y9
+	VCVTPH2PS   -48(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y11
-	VCVTPH2PS   -64(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
+	VMOVUPS     -128(R11), Y9
+	VCVTPH2PS   -64(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VMOVUPS     -160(R11), Y11
-	VCVTPH2PS   -80(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
+	VMOVUPS     -160(R11), Y9
+	VCVTPH2PS   -80(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R11), Y11
-	VCVTPH2PS   -96(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
+	VMOVUPS     -192(R11), Y9
+	VCVTPH2PS   -96(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y11
-	VCVTPH2PS   -112(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
+	VMOVUPS     -224(R11), Y9
+	VCVTPH2PS   -112(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -20093,38 +20375,38 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Y11
-	VCVTPH2PS   (R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
-	VMOVUPS     32(R11), Y11
-	VCVTPH2PS   16(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
-	VMOVUPS     64(R11), Y11
-	VCVTPH2PS   32(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
-	VMOVUPS     96(R11), Y11
-	VCVTPH2PS   48(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
-	VMOVUPS     128(R11), Y11
-	VCVTPH2PS   64(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
-	VMOVUPS     160(R11), Y11
-	VCVTPH2PS   80(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
-	VMOVUPS     192(R11), Y11
-	VCVTPH2PS   96(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
-	VMOVUPS     224(R11), Y11
-	VCVTPH2PS   112(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     (R11), Y9
+	VCVTPH2PS   (R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VCVTPH2PS   16(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VCVTPH2PS   32(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VCVTPH2PS   48(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VCVTPH2PS   64(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VCVTPH2PS   80(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VCVTPH2PS   96(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VCVTPH2PS   112(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -20132,77 +20414,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VCVTPH2PS   X12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -20225,60 +20449,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -20290,22 +20514,82 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS   X10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	JMP         after_tail
+
 // func distanceRowsF32F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·distanceRowsF32F16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -20325,10 +20609,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -20369,22 +20653,22 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z7
-	VCVTPH2PS   -32(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VMOVUPS     -64(R11), Z5
+	VCVTPH2PS   -32(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z7
-	VCVTPH2PS   -64(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
+	VMOVUPS     -128(R11), Z5
+	VCVTPH2PS   -64(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z7
-	VCVTPH2PS   -96(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
+	VMOVUPS     -192(R11), Z5
+	VCVTPH2PS   -96(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -20418,22 +20702,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Z7
-	VCVTPH2PS   (R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z3
-	VMOVUPS     64(R11), Z7
-	VCVTPH2PS   32(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
-	VMOVUPS     128(R11), Z7
-	VCVTPH2PS   64(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
-	VMOVUPS     192(R11), Z7
-	VCVTPH2PS   96(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VMOVUPS     (R11), Z5
+	VCVTPH2PS   (R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VCVTPH2PS   32(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VCVTPH2PS   64(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VCVTPH2PS   96(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -20441,33 +20725,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VCVTPH2PS    Y8, Z8
-	VSUBPS       Z8, Z7, Z7
-	VFMADD231PS  Z7, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -20490,13 +20756,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -20505,65 +20819,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -20571,7 +20837,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -20581,6 +20847,29 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	JMP          after_tail
 
 // func distanceRowsF32BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·distanceRowsF32BF16(SB), NOSPLIT, $0-40
@@ -20595,19 +20884,17 @@ avx512:
 // func distanceRowsF32BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·distanceRowsF32BF16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -20627,14 +20914,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -20675,53 +20962,53 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y11
-	VPMOVZXWD   -16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     -32(R11), Y9
+	VPMOVZXWD   -16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y11
-	VPMOVZXWD   -32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
+	VMOVUPS     -64(R11), Y9
+	VPMOVZXWD   -32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y11
-	VPMOVZXWD   -48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
+	VMOVUPS     -96(R11), Y9
+	VPMOVZXWD   -48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y11
-	VPMOVZXWD   -64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
+	VMOVUPS     -128(R11), Y9
+	VPMOVZXWD   -64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VMOVUPS     -160(R11), Y11
-	VPMOVZXWD   -80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
+	VMOVUPS     -160(R11), Y9
+	VPMOVZXWD   -80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R11), Y11
-	VPMOVZXWD   -96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
+	VMOVUPS     -192(R11), Y9
+	VPMOVZXWD   -96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y11
-	VPMOVZXWD   -112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
+	VMOVUPS     -224(R11), Y9
+	VPMOVZXWD   -112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -20755,46 +21042,46 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Y11
-	VPMOVZXWD   (R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
-	VMOVUPS     32(R11), Y11
-	VPMOVZXWD   16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
-	VMOVUPS     64(R11), Y11
-	VPMOVZXWD   32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
-	VMOVUPS     96(R11), Y11
-	VPMOVZXWD   48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
-	VMOVUPS     128(R11), Y11
-	VPMOVZXWD   64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
-	VMOVUPS     160(R11), Y11
-	VPMOVZXWD   80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
-	VMOVUPS     192(R11), Y11
-	VPMOVZXWD   96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
-	VMOVUPS     224(R11), Y11
-	VPMOVZXWD   112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     (R11), Y9
+	VPMOVZXWD   (R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VPMOVZXWD   16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VPMOVZXWD   32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VPMOVZXWD   48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VPMOVZXWD   64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VPMOVZXWD   80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VPMOVZXWD   96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VPMOVZXWD   112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -20802,78 +21089,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VPMOVZXWD   X12, Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -20896,60 +21124,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -20961,22 +21189,83 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VPMOVZXWD   X10, Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	JMP         after_tail
+
 // func distanceRowsF32BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·distanceRowsF32BF16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -20996,10 +21285,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -21040,25 +21329,25 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z7
-	VPMOVZXWD   -32(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VMOVUPS     -64(R11), Z5
+	VPMOVZXWD   -32(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z7
-	VPMOVZXWD   -64(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
+	VMOVUPS     -128(R11), Z5
+	VPMOVZXWD   -64(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z7
-	VPMOVZXWD   -96(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
+	VMOVUPS     -192(R11), Z5
+	VPMOVZXWD   -96(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -21092,26 +21381,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Z7
-	VPMOVZXWD   (R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z3
-	VMOVUPS     64(R11), Z7
-	VPMOVZXWD   32(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
-	VMOVUPS     128(R11), Z7
-	VPMOVZXWD   64(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
-	VMOVUPS     192(R11), Z7
-	VPMOVZXWD   96(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VMOVUPS     (R11), Z5
+	VPMOVZXWD   (R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VPMOVZXWD   32(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VPMOVZXWD   64(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VPMOVZXWD   96(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -21119,34 +21408,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VPMOVZXWD    Y8, Z8
-	VPSLLD       $0x10, Z8, Z8
-	VSUBPS       Z8, Z7, Z7
-	VFMADD231PS  Z7, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -21169,13 +21439,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -21184,65 +21502,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -21250,7 +21520,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -21260,6 +21530,30 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VPMOVZXWD    Y6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	JMP          after_tail
 
 // func distanceRowsF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·distanceRowsF16F32(SB), NOSPLIT, $0-40
@@ -21274,19 +21568,17 @@ avx512:
 // func distanceRowsF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·distanceRowsF16F32AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -21306,14 +21598,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -21354,39 +21646,39 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y11
-	VSUBPS      -32(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   -16(R11), Y9
+	VSUBPS      -32(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y11
-	VSUBPS      -64(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
+	VCVTPH2PS   -32(R11), Y9
+	VSUBPS      -64(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y11
-	VSUBPS      -96(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
+	VCVTPH2PS   -48(R11), Y9
+	VSUBPS      -96(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y11
-	VSUBPS      -128(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
+	VCVTPH2PS   -64(R11), Y9
+	VSUBPS      -128(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y11
-	VSUBPS      -160(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
+	VCVTPH2PS   -80(R11), Y9
+	VSUBPS      -160(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y11
-	VSUBPS      -192(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
+	VCVTPH2PS   -96(R11), Y9
+	VSUBPS      -192(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y11
-	VSUBPS      -224(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
+	VCVTPH2PS   -112(R11), Y9
+	VSUBPS      -224(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -21420,30 +21712,30 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Y11
-	VSUBPS      (R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
-	VCVTPH2PS   16(R11), Y11
-	VSUBPS      32(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
-	VCVTPH2PS   32(R11), Y11
-	VSUBPS      64(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
-	VCVTPH2PS   48(R11), Y11
-	VSUBPS      96(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
-	VCVTPH2PS   64(R11), Y11
-	VSUBPS      128(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
-	VCVTPH2PS   80(R11), Y11
-	VSUBPS      160(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
-	VCVTPH2PS   96(R11), Y11
-	VSUBPS      192(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
-	VCVTPH2PS   112(R11), Y11
-	VSUBPS      224(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   (R11), Y9
+	VSUBPS      (R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VSUBPS      32(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VSUBPS      64(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VSUBPS      96(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VSUBPS      128(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VSUBPS      160(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VSUBPS      192(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VSUBPS      224(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -21451,77 +21743,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VCVTPH2PS    X11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -21544,60 +21778,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -21609,22 +21843,82 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	JMP         after_tail
+
 // func distanceRowsF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·distanceRowsF16F32AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -21644,10 +21938,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -21688,19 +21982,19 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z7
-	VSUBPS      -64(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VCVTPH2PS   -32(R11), Z5
+	VSUBPS      -64(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z7
-	VSUBPS      -128(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
+	VCVTPH2PS   -64(R11), Z5
+	VSUBPS      -128(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z7
-	VSUBPS      -192(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
+	VCVTPH2PS   -96(R11), Z5
+	VSUBPS      -192(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -21734,18 +22028,18 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Z7
-	VSUBPS      (R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z3
-	VCVTPH2PS   32(R11), Z7
-	VSUBPS      64(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
-	VCVTPH2PS   64(R11), Z7
-	VSUBPS      128(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
-	VCVTPH2PS   96(R11), Z7
-	VSUBPS      192(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VCVTPH2PS   (R11), Z5
+	VSUBPS      (R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VSUBPS      64(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VSUBPS      128(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VSUBPS      192(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -21753,33 +22047,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VCVTPH2PS    Y7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VSUBPS       Z8, Z7, Z7
-	VFMADD231PS  Z7, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -21802,13 +22078,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -21817,65 +22141,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -21883,7 +22159,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -21893,6 +22169,29 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VCVTPH2PS    Y5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VSUBPS       Z6, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	JMP          after_tail
 
 // func distanceRowsF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·distanceRowsF16F16(SB), NOSPLIT, $0-40
@@ -21907,19 +22206,17 @@ avx512:
 // func distanceRowsF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·distanceRowsF16F16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -21939,14 +22236,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -21987,46 +22284,46 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y11
-	VCVTPH2PS   -16(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   -16(R11), Y9
+	VCVTPH2PS   -16(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y11
-	VCVTPH2PS   -32(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
+	VCVTPH2PS   -32(R11), Y9
+	VCVTPH2PS   -32(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y11
-	VCVTPH2PS   -48(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
+	VCVTPH2PS   -48(R11), Y9
+	VCVTPH2PS   -48(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y11
-	VCVTPH2PS   -64(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
+	VCVTPH2PS   -64(R11), Y9
+	VCVTPH2PS   -64(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y11
-	VCVTPH2PS   -80(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
+	VCVTPH2PS   -80(R11), Y9
+	VCVTPH2PS   -80(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y11
-	VCVTPH2PS   -96(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
+	VCVTPH2PS   -96(R11), Y9
+	VCVTPH2PS   -96(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y11
-	VCVTPH2PS   -112(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
+	VCVTPH2PS   -112(R11), Y9
+	VCVTPH2PS   -112(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -22060,38 +22357,38 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Y11
-	VCVTPH2PS   (R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
-	VCVTPH2PS   16(R11), Y11
-	VCVTPH2PS   16(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
-	VCVTPH2PS   32(R11), Y11
-	VCVTPH2PS   32(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
-	VCVTPH2PS   48(R11), Y11
-	VCVTPH2PS   48(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
-	VCVTPH2PS   64(R11), Y11
-	VCVTPH2PS   64(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
-	VCVTPH2PS   80(R11), Y11
-	VCVTPH2PS   80(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
-	VCVTPH2PS   96(R11), Y11
-	VCVTPH2PS   96(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
-	VCVTPH2PS   112(R11), Y11
-	VCVTPH2PS   112(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   (R11), Y9
+	VCVTPH2PS   (R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VCVTPH2PS   16(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VCVTPH2PS   32(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VCVTPH2PS   48(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VCVTPH2PS   64(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VCVTPH2PS   80(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VCVTPH2PS   96(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VCVTPH2PS   112(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -22099,79 +22396,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VCVTPH2PS    X11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VCVTPH2PS   X12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -22194,60 +22431,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -22259,22 +22496,84 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS   X10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	JMP         after_tail
+
 // func distanceRowsF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·distanceRowsF16F16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -22294,10 +22593,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -22338,22 +22637,22 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z7
-	VCVTPH2PS   -32(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VCVTPH2PS   -32(R11), Z5
+	VCVTPH2PS   -32(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z7
-	VCVTPH2PS   -64(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
+	VCVTPH2PS   -64(R11), Z5
+	VCVTPH2PS   -64(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z7
-	VCVTPH2PS   -96(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
+	VCVTPH2PS   -96(R11), Z5
+	VCVTPH2PS   -96(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -22387,22 +22686,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Z7
-	VCVTPH2PS   (R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z3
-	VCVTPH2PS   32(R11), Z7
-	VCVTPH2PS   32(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
-	VCVTPH2PS   64(R11), Z7
-	VCVTPH2PS   64(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
-	VCVTPH2PS   96(R11), Z7
-	VCVTPH2PS   96(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VCVTPH2PS   (R11), Z5
+	VCVTPH2PS   (R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VCVTPH2PS   32(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VCVTPH2PS   64(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VCVTPH2PS   96(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -22410,34 +22709,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VCVTPH2PS    Y7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VCVTPH2PS    Y8, Z8
-	VSUBPS       Z8, Z7, Z7
-	VFMADD231PS  Z7, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -22460,13 +22740,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -22475,65 +22803,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -22541,7 +22821,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -22551,6 +22831,30 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VCVTPH2PS    Y5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	JMP          after_tail
 
 // func distanceRowsF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·distanceRowsF16BF16(SB), NOSPLIT, $0-40
@@ -22565,19 +22869,17 @@ avx512:
 // func distanceRowsF16BF16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·distanceRowsF16BF16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -22597,14 +22899,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -22645,53 +22947,53 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y11
-	VPMOVZXWD   -16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   -16(R11), Y9
+	VPMOVZXWD   -16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y11
-	VPMOVZXWD   -32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
+	VCVTPH2PS   -32(R11), Y9
+	VPMOVZXWD   -32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y11
-	VPMOVZXWD   -48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
+	VCVTPH2PS   -48(R11), Y9
+	VPMOVZXWD   -48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y11
-	VPMOVZXWD   -64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
+	VCVTPH2PS   -64(R11), Y9
+	VPMOVZXWD   -64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y11
-	VPMOVZXWD   -80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
+	VCVTPH2PS   -80(R11), Y9
+	VPMOVZXWD   -80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y11
-	VPMOVZXWD   -96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
+	VCVTPH2PS   -96(R11), Y9
+	VPMOVZXWD   -96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y11
-	VPMOVZXWD   -112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
+	VCVTPH2PS   -112(R11), Y9
+	VPMOVZXWD   -112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -22725,46 +23027,46 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Y11
-	VPMOVZXWD   (R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
-	VCVTPH2PS   16(R11), Y11
-	VPMOVZXWD   16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
-	VCVTPH2PS   32(R11), Y11
-	VPMOVZXWD   32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
-	VCVTPH2PS   48(R11), Y11
-	VPMOVZXWD   48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
-	VCVTPH2PS   64(R11), Y11
-	VPMOVZXWD   64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
-	VCVTPH2PS   80(R11), Y11
-	VPMOVZXWD   80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
-	VCVTPH2PS   96(R11), Y11
-	VPMOVZXWD   96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
-	VCVTPH2PS   112(R11), Y11
-	VPMOVZXWD   112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   (R11), Y9
+	VPMOVZXWD   (R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VPMOVZXWD   16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VPMOVZXWD   32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VPMOVZXWD   48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VPMOVZXWD   64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VPMOVZXWD   80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VPMOVZXWD   96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VPMOVZXWD   112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -22772,80 +23074,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VCVTPH2PS    X11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VPMOVZXWD   X12, Y12
-	VPSLLD      $0x10, Y12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -22868,60 +23109,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -22933,22 +23174,85 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VPMOVZXWD   X10, Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	JMP         after_tail
+
 // func distanceRowsF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·distanceRowsF16BF16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -22968,10 +23272,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -23012,25 +23316,25 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z7
-	VPMOVZXWD   -32(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VCVTPH2PS   -32(R11), Z5
+	VPMOVZXWD   -32(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z7
-	VPMOVZXWD   -64(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
+	VCVTPH2PS   -64(R11), Z5
+	VPMOVZXWD   -64(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z7
-	VPMOVZXWD   -96(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
+	VCVTPH2PS   -96(R11), Z5
+	VPMOVZXWD   -96(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -23064,26 +23368,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Z7
-	VPMOVZXWD   (R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z3
-	VCVTPH2PS   32(R11), Z7
-	VPMOVZXWD   32(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
-	VCVTPH2PS   64(R11), Z7
-	VPMOVZXWD   64(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
-	VCVTPH2PS   96(R11), Z7
-	VPMOVZXWD   96(R12), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VCVTPH2PS   (R11), Z5
+	VPMOVZXWD   (R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VPMOVZXWD   32(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VPMOVZXWD   64(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VPMOVZXWD   96(R12), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -23091,35 +23395,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VCVTPH2PS    Y7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VPMOVZXWD    Y8, Z8
-	VPSLLD       $0x10, Z8, Z8
-	VSUBPS       Z8, Z7, Z7
-	VFMADD231PS  Z7, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -23142,13 +23426,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -23157,65 +23489,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -23223,7 +23507,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -23233,6 +23517,31 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VCVTPH2PS    Y5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VPMOVZXWD    Y6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	JMP          after_tail
 
 // func distanceRowsBF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·distanceRowsBF16F32(SB), NOSPLIT, $0-40
@@ -23247,19 +23556,17 @@ avx512:
 // func distanceRowsBF16F32AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·distanceRowsBF16F32AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -23279,14 +23586,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -23327,46 +23634,46 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      -32(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   -16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -32(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VPMOVZXWD   -32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      -64(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
+	VPMOVZXWD   -32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -64(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      -96(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
+	VPMOVZXWD   -48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -96(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      -128(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
+	VPMOVZXWD   -64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -128(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VPMOVZXWD   -80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      -160(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
+	VPMOVZXWD   -80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -160(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      -192(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
+	VPMOVZXWD   -96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -192(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      -224(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
+	VPMOVZXWD   -112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -224(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -23400,38 +23707,38 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      (R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
-	VPMOVZXWD   16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      32(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
-	VPMOVZXWD   32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      64(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
-	VPMOVZXWD   48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      96(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
-	VPMOVZXWD   64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      128(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
-	VPMOVZXWD   80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      160(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
-	VPMOVZXWD   96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      192(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
-	VPMOVZXWD   112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VSUBPS      224(R12), Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   (R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      (R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      32(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      64(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      96(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      128(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      160(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      192(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      224(R12), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -23439,78 +23746,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VPMOVZXWD    X11, Y11
-	VPSLLD       $0x10, Y11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -23533,60 +23781,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -23598,22 +23846,83 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VPMOVZXWD    X9, Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	JMP         after_tail
+
 // func distanceRowsBF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·distanceRowsBF16F32AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -23633,10 +23942,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -23677,22 +23986,22 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VSUBPS      -64(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VPMOVZXWD   -32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      -64(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VSUBPS      -128(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
+	VPMOVZXWD   -64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      -128(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VSUBPS      -192(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
+	VPMOVZXWD   -96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      -192(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -23726,22 +24035,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VSUBPS      (R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z3
-	VPMOVZXWD   32(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VSUBPS      64(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
-	VPMOVZXWD   64(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VSUBPS      128(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
-	VPMOVZXWD   96(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VSUBPS      192(R12), Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VPMOVZXWD   (R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      (R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      64(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      128(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      192(R12), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -23749,34 +24058,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VPMOVZXWD    Y7, Z7
-	VPSLLD       $0x10, Z7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VSUBPS       Z8, Z7, Z7
-	VFMADD231PS  Z7, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -23799,13 +24089,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -23814,65 +24152,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -23880,7 +24170,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -23890,6 +24180,30 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VPMOVZXWD    Y5, Z5
+	VPSLLD       $0x10, Z5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VSUBPS       Z6, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	JMP          after_tail
 
 // func distanceRowsBF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·distanceRowsBF16F16(SB), NOSPLIT, $0-40
@@ -23904,19 +24218,17 @@ avx512:
 // func distanceRowsBF16F16AVX2(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·distanceRowsBF16F16AVX2(SB), NOSPLIT, $288-40
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+8(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+24(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    (SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+32(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -23936,14 +24248,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -23984,53 +24296,53 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -16(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   -16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -16(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks
-	VPMOVZXWD   -32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -32(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
+	VPMOVZXWD   -32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -32(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -48(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
+	VPMOVZXWD   -48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -48(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -64(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
+	VPMOVZXWD   -64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -64(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
 	CMPQ        R13, $+40
 	JLT         whole_blocks
-	VPMOVZXWD   -80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -80(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
+	VPMOVZXWD   -80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -80(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -96(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
+	VPMOVZXWD   -96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -96(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -112(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
+	VPMOVZXWD   -112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -112(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -24064,46 +24376,46 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   (R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
-	VPMOVZXWD   16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   16(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y4
-	VPMOVZXWD   32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   32(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y5
-	VPMOVZXWD   48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   48(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y6
-	VPMOVZXWD   64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   64(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y7
-	VPMOVZXWD   80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   80(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y8
-	VPMOVZXWD   96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   96(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y9
-	VPMOVZXWD   112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   112(R12), Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   (R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R12), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -24111,80 +24423,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VPMOVZXWD    X11, Y11
-	VPSLLD       $0x10, Y11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VCVTPH2PS   X12, Y12
-	VSUBPS      Y12, Y11, Y11
-	VFMADD231PS Y11, Y11, Y3
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, (R8)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -24207,60 +24458,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -24272,22 +24523,85 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VPMOVZXWD    X9, Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS   X10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	JMP         after_tail
+
 // func distanceRowsBF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·distanceRowsBF16F16AVX512(SB), $1088-40
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+8(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+24(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+32(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+8(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+24(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+32(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+32(FP), DI
@@ -24307,10 +24621,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	VMOVAPS Z0, Z5
-	VMOVAPS Z0, Z6
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -24351,25 +24665,25 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   -32(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VPMOVZXWD   -32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -32(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   -64(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
+	VPMOVZXWD   -64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -64(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   -96(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
+	VPMOVZXWD   -96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -96(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -24403,26 +24717,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   (R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z3
-	VPMOVZXWD   32(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   32(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z4
-	VPMOVZXWD   64(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   64(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z5
-	VPMOVZXWD   96(R11), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VCVTPH2PS   96(R12), Z8
-	VSUBPS      Z8, Z7, Z7
-	VFMADD231PS Z7, Z7, Z6
+	VPMOVZXWD   (R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R12), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -24430,35 +24744,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VPMOVZXWD    Y7, Z7
-	VPSLLD       $0x10, Z7, Z7
-	VMOVQ        R9, X8
-	VBROADCASTSS X8, Z8
-	VPCMPD       $0x01, Z8, Z1, K1
-	VBLENDMPS    Z7, Z2, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
-	VCVTPH2PS    Y8, Z8
-	VSUBPS       Z8, Z7, Z7
-	VFMADD231PS  Z7, Z7, Z3
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -24481,13 +24775,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -24496,65 +24838,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -24562,7 +24856,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -24572,6 +24866,31 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VPMOVZXWD    Y5, Z5
+	VPSLLD       $0x10, Z5, Z5
+	VMOVQ        R9, X6
+	VBROADCASTSS X6, Z6
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
+	VPCMPD       $0x01, Z6, Z7, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VSUBPS       Z6, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	JMP          after_tail
 
 // func distanceRowsBF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·distanceRowsBF16BF16(SB), NOSPLIT, $0-40
@@ -24588,8 +24907,6 @@ avx512:
 TEXT ·distanceRowsBF16BF16AVX2(SB), NOSPLIT, $544-40
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
-	VMOVUPS each_8000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -24619,14 +24936,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -24667,40 +24984,40 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y12
-	VMOVUPS     -32(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VSUBPS      Y15, Y14, Y14
-	VFMADD231PS Y14, Y14, Y10
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
+	VMOVUPS     -32(R11), Y10
+	VMOVUPS     -32(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
-	VFMADD231PS Y12, Y12, Y11
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y9
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y12
-	VMOVUPS     -64(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VSUBPS      Y15, Y14, Y14
-	VFMADD231PS Y14, Y14, Y8
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
+	VMOVUPS     -64(R11), Y10
+	VMOVUPS     -64(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
-	VFMADD231PS Y12, Y12, Y9
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y12
-	VMOVUPS     -96(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VSUBPS      Y15, Y14, Y14
-	VFMADD231PS Y14, Y14, Y6
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
+	VMOVUPS     -96(R11), Y10
+	VMOVUPS     -96(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
-	VFMADD231PS Y12, Y12, Y7
+	VFMADD231PS Y12, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y5
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -24734,46 +25051,46 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Y12
-	VMOVUPS     (R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VSUBPS      Y15, Y14, Y14
-	VFMADD231PS Y14, Y14, Y4
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
+	VMOVUPS     (R11), Y10
+	VMOVUPS     (R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
-	VFMADD231PS Y12, Y12, Y5
-	VMOVUPS     32(R11), Y12
-	VMOVUPS     32(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VSUBPS      Y15, Y14, Y14
-	VFMADD231PS Y14, Y14, Y6
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
+	VFMADD231PS Y12, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y3
+	VMOVUPS     32(R11), Y10
+	VMOVUPS     32(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
-	VFMADD231PS Y12, Y12, Y7
-	VMOVUPS     64(R11), Y12
-	VMOVUPS     64(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VSUBPS      Y15, Y14, Y14
-	VFMADD231PS Y14, Y14, Y8
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
+	VFMADD231PS Y12, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y5
+	VMOVUPS     64(R11), Y10
+	VMOVUPS     64(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
-	VFMADD231PS Y12, Y12, Y9
-	VMOVUPS     96(R11), Y12
-	VMOVUPS     96(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VSUBPS      Y15, Y14, Y14
-	VFMADD231PS Y14, Y14, Y10
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y7
+	VMOVUPS     96(R11), Y10
+	VMOVUPS     96(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
-	VFMADD231PS Y12, Y12, Y11
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y9
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -24781,97 +25098,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+15, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	TESTQ       $+8, R9
-	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load8:
-	VMOVQ        R9, X13
-	VPBROADCASTW X13, Y13
-	VPCMPGTW     Y2, Y13, Y13
-	VPBLENDVB    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	TESTQ       $+8, R9
-	JEQ         after_load8_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load8_2:
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VSUBPS      Y15, Y14, Y14
-	VFMADD231PS Y14, Y14, Y4
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VSUBPS      Y13, Y12, Y12
-	VFMADD231PS Y12, Y12, Y5
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VMOVUPS Y4, (R8)
-	VMOVUPS Y5, 256(R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 256(R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -24894,92 +25133,92 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     256(BX), Y3
+	VMOVUPS     384(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     320(BX), Y4
+	VMOVUPS     448(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     288(BX), Y4
+	VMOVUPS     416(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     352(BX), Y5
+	VMOVUPS     480(BX), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VADDPS      Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     256(BX), Y5
-	VMOVUPS     384(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     320(BX), Y6
-	VMOVUPS     448(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     288(BX), Y6
-	VMOVUPS     416(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VMOVUPS     352(BX), Y7
-	VMOVUPS     480(BX), Y8
-	VINSERTF128 $0x01, X8, Y7, Y9
-	VPERM2F128  $0x31, Y8, Y7, Y7
-	VADDPS      Y7, Y9, Y7
-	VUNPCKLPD   Y7, Y6, Y8
-	VUNPCKHPD   Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VPSLLQ      $0x20, Y6, Y7
-	VPBLENDD    $0xaa, Y7, Y5, Y7
-	VPSRLQ      $0x20, Y5, Y5
-	VPBLENDD    $0xaa, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VADDPS      Y5, Y4, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VADDPS      Y3, Y2, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -24991,13 +25230,93 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4:
+	TESTQ       $+8, R9
+	JEQ         after_load8
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load8:
+	VMOVQ        R9, X11
+	VPBROADCASTW X11, Y11
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y11, Y11
+	VMOVUPS      each_8000<>+0(SB), Y12
+	VPBLENDVB    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X12
+	VPUNPCKLWD   X11, X12, X11
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4_2:
+	TESTQ       $+8, R9
+	JEQ         after_load8_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X12
+	VINSERTF128 $0x01, X11, Y12, Y11
+
+after_load8_2:
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y3
+	JMP         after_tail
+
 // func distanceRowsBF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·distanceRowsBF16BF16AVX512(SB), $2112-40
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z2
-	VBROADCASTSD each_8000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -25027,10 +25346,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -25070,16 +25389,16 @@ after_far:
 	ADDQ        R14, R11
 	SHLQ        $0x01, R13
 	ADDQ        R13, R12
-	VMOVUPS     -64(R11), Z8
-	VMOVUPS     -64(R12), Z9
-	VPSLLD      $0x10, Z8, Z10
-	VPSLLD      $0x10, Z9, Z11
-	VSUBPS      Z11, Z10, Z10
-	VFMADD231PS Z10, Z10, Z6
-	VPANDD      Z0, Z8, Z8
-	VPANDD      Z0, Z9, Z9
+	VMOVUPS     -64(R11), Z6
+	VMOVUPS     -64(R12), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
 	VSUBPS      Z9, Z8, Z8
-	VFMADD231PS Z8, Z8, Z7
+	VFMADD231PS Z8, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VSUBPS      Z7, Z6, Z6
+	VFMADD231PS Z6, Z6, Z5
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -25113,26 +25432,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Z8
-	VMOVUPS     (R12), Z9
-	VPSLLD      $0x10, Z8, Z10
-	VPSLLD      $0x10, Z9, Z11
-	VSUBPS      Z11, Z10, Z10
-	VFMADD231PS Z10, Z10, Z4
-	VPANDD      Z0, Z8, Z8
-	VPANDD      Z0, Z9, Z9
+	VMOVUPS     (R11), Z6
+	VMOVUPS     (R12), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
 	VSUBPS      Z9, Z8, Z8
-	VFMADD231PS Z8, Z8, Z5
-	VMOVUPS     64(R11), Z8
-	VMOVUPS     64(R12), Z9
-	VPSLLD      $0x10, Z8, Z10
-	VPSLLD      $0x10, Z9, Z11
-	VSUBPS      Z11, Z10, Z10
-	VFMADD231PS Z10, Z10, Z6
-	VPANDD      Z0, Z8, Z8
-	VPANDD      Z0, Z9, Z9
+	VFMADD231PS Z8, Z8, Z2
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VSUBPS      Z7, Z6, Z6
+	VFMADD231PS Z6, Z6, Z3
+	VMOVUPS     64(R11), Z6
+	VMOVUPS     64(R12), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
 	VSUBPS      Z9, Z8, Z8
-	VFMADD231PS Z8, Z8, Z7
+	VFMADD231PS Z8, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VSUBPS      Z7, Z6, Z6
+	VFMADD231PS Z6, Z6, Z5
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -25140,38 +25459,15 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+31, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VMOVQ        R9, X9
-	VPBROADCASTW X9, Z9
-	VPCMPW       $0x01, Z9, Z2, K1
-	VPBLENDMW    Z8, Z3, K1, Z8
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VPSLLD       $0x10, Z8, Z10
-	VPSLLD       $0x10, Z9, Z11
-	VSUBPS       Z11, Z10, Z10
-	VFMADD231PS  Z10, Z10, Z4
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VSUBPS       Z9, Z8, Z8
-	VFMADD231PS  Z8, Z8, Z5
+	ANDQ $+31, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VMOVUPS Z4, (R8)
-	VMOVUPS Z5, 1024(R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 1024(R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -25194,13 +25490,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -25209,13 +25553,69 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1024(BX), Z3
+	VMOVUPS      1536(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1280(BX), Z4
+	VMOVUPS      1792(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      1152(BX), Z4
+	VMOVUPS      1664(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      1408(BX), Z5
+	VMOVUPS      1920(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1088(BX), Z4
+	VMOVUPS      1600(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      1344(BX), Z5
+	VMOVUPS      1856(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      1216(BX), Z5
+	VMOVUPS      1728(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      1472(BX), Z6
+	VMOVUPS      1984(BX), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VADDPS       Z6, Z8, Z6
@@ -25227,119 +25627,15 @@ after_rewind:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1024(BX), Z5
-	VMOVUPS      1536(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1280(BX), Z6
-	VMOVUPS      1792(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      1152(BX), Z6
-	VMOVUPS      1664(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      1408(BX), Z7
-	VMOVUPS      1920(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1088(BX), Z6
-	VMOVUPS      1600(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      1344(BX), Z7
-	VMOVUPS      1856(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VMOVUPS      1216(BX), Z7
-	VMOVUPS      1728(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      1472(BX), Z8
-	VMOVUPS      1984(BX), Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z10
-	VSHUFF64X2   $0xee, Z9, Z8, Z8
-	VADDPS       Z8, Z10, Z8
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
-	VPERMI2PS    Z8, Z7, Z9
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
-	VPERMI2PS    Z8, Z7, Z10
-	VADDPS       Z10, Z9, Z7
-	VUNPCKLPD    Z7, Z6, Z8
-	VUNPCKHPD    Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VADDPS       Z5, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VADDPS       Z3, Z2, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -25347,7 +25643,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -25357,6 +25653,34 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VMOVQ        R9, X7
+	VPBROADCASTW X7, Z7
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z8
+	VPCMPW       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_8000<>+0(SB), Z7
+	VPBLENDMW    Z6, Z7, K1, Z6
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VPSLLD       $0x10, Z6, Z8
+	VPSLLD       $0x10, Z7, Z9
+	VSUBPS       Z9, Z8, Z8
+	VFMADD231PS  Z8, Z8, Z2
+	VPANDD       Z0, Z6, Z6
+	VPANDD       Z0, Z7, Z7
+	VSUBPS       Z7, Z6, Z6
+	VFMADD231PS  Z6, Z6, Z3
+	JMP          after_tail
 
 // func l1RowsF32F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·l1RowsF32F32(SB), NOSPLIT, $0-40
@@ -25373,8 +25697,6 @@ avx512:
 TEXT ·l1RowsF32F32AVX2(SB), NOSPLIT, $288-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -25404,14 +25726,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -25452,46 +25774,46 @@ after_far:
 	MOVQ    R13, R14
 	SHLQ    $0x02, R14
 	ADDQ    R14, R12
-	VMOVUPS -32(R11), Y12
-	VSUBPS  -32(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y11, Y11
+	VMOVUPS -32(R11), Y10
+	VSUBPS  -32(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y9, Y9
 	CMPQ    R13, $+16
 	JLT     whole_blocks
-	VMOVUPS -64(R11), Y12
-	VSUBPS  -64(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y10, Y10
+	VMOVUPS -64(R11), Y10
+	VSUBPS  -64(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y8, Y8
 	CMPQ    R13, $+24
 	JLT     whole_blocks
-	VMOVUPS -96(R11), Y12
-	VSUBPS  -96(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y9, Y9
+	VMOVUPS -96(R11), Y10
+	VSUBPS  -96(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y7, Y7
 	CMPQ    R13, $+32
 	JLT     whole_blocks
-	VMOVUPS -128(R11), Y12
-	VSUBPS  -128(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y8, Y8
+	VMOVUPS -128(R11), Y10
+	VSUBPS  -128(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y6, Y6
 	CMPQ    R13, $+40
 	JLT     whole_blocks
-	VMOVUPS -160(R11), Y12
-	VSUBPS  -160(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y7, Y7
+	VMOVUPS -160(R11), Y10
+	VSUBPS  -160(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y5, Y5
 	CMPQ    R13, $+48
 	JLT     whole_blocks
-	VMOVUPS -192(R11), Y12
-	VSUBPS  -192(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y6, Y6
+	VMOVUPS -192(R11), Y10
+	VSUBPS  -192(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y4, Y4
 	CMPQ    R13, $+56
 	JLT     whole_blocks
-	VMOVUPS -224(R11), Y12
-	VSUBPS  -224(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y5, Y5
+	VMOVUPS -224(R11), Y10
+	VSUBPS  -224(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y3, Y3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -25525,38 +25847,38 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS (R11), Y12
-	VSUBPS  (R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y4, Y4
-	VMOVUPS 32(R11), Y12
-	VSUBPS  32(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y5, Y5
-	VMOVUPS 64(R11), Y12
-	VSUBPS  64(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y6, Y6
-	VMOVUPS 96(R11), Y12
-	VSUBPS  96(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y7, Y7
-	VMOVUPS 128(R11), Y12
-	VSUBPS  128(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y8, Y8
-	VMOVUPS 160(R11), Y12
-	VSUBPS  160(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y9, Y9
-	VMOVUPS 192(R11), Y12
-	VSUBPS  192(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y10, Y10
-	VMOVUPS 224(R11), Y12
-	VSUBPS  224(R12), Y12, Y12
-	VANDPS  Y0, Y12, Y12
-	VADDPS  Y12, Y11, Y11
+	VMOVUPS (R11), Y10
+	VSUBPS  (R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y2, Y2
+	VMOVUPS 32(R11), Y10
+	VSUBPS  32(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y3, Y3
+	VMOVUPS 64(R11), Y10
+	VSUBPS  64(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y4, Y4
+	VMOVUPS 96(R11), Y10
+	VSUBPS  96(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y5, Y5
+	VMOVUPS 128(R11), Y10
+	VSUBPS  128(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y6, Y6
+	VMOVUPS 160(R11), Y10
+	VSUBPS  160(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y7, Y7
+	VMOVUPS 192(R11), Y10
+	VSUBPS  192(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y8, Y8
+	VMOVUPS 224(R11), Y10
+	VSUBPS  224(R12), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y9, Y9
 	ADDQ    $+256, R11
 	ADDQ    $+256, R12
 	ADDQ    $-64, R9
@@ -25564,76 +25886,19 @@ after_far_2:
 	JGE     blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4:
-	VMOVQ        R9, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     Y2, Y13, Y13
-	VBLENDVPS    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X14
-	VPUNPCKLDQ   X13, X14, X13
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load4_2:
-	VSUBPS Y13, Y12, Y12
-	VANDPS Y0, Y12, Y12
-	VADDPS Y12, Y4, Y4
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -25656,60 +25921,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -25721,13 +25986,72 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4:
+	VMOVQ        R9, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	VBLENDVPS    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X12
+	VPUNPCKLDQ   X11, X12, X11
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X12
+	VINSERTF128 $0x01, X11, Y12, Y11
+
+after_load4_2:
+	VSUBPS Y11, Y10, Y10
+	VANDPS Y0, Y10, Y10
+	VADDPS Y10, Y2, Y2
+	JMP    after_tail
+
 // func l1RowsF32F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·l1RowsF32F32AVX512(SB), $1088-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -25757,10 +26081,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -25801,22 +26125,22 @@ after_far:
 	MOVQ    R13, R14
 	SHLQ    $0x02, R14
 	ADDQ    R14, R12
-	VMOVUPS -64(R11), Z8
-	VSUBPS  -64(R12), Z8, Z8
-	VANDPS  Z0, Z8, Z8
-	VADDPS  Z8, Z7, Z7
+	VMOVUPS -64(R11), Z6
+	VSUBPS  -64(R12), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z5, Z5
 	CMPQ    R13, $+32
 	JLT     whole_blocks
-	VMOVUPS -128(R11), Z8
-	VSUBPS  -128(R12), Z8, Z8
-	VANDPS  Z0, Z8, Z8
-	VADDPS  Z8, Z6, Z6
+	VMOVUPS -128(R11), Z6
+	VSUBPS  -128(R12), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z4, Z4
 	CMPQ    R13, $+48
 	JLT     whole_blocks
-	VMOVUPS -192(R11), Z8
-	VSUBPS  -192(R12), Z8, Z8
-	VANDPS  Z0, Z8, Z8
-	VADDPS  Z8, Z5, Z5
+	VMOVUPS -192(R11), Z6
+	VSUBPS  -192(R12), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z3, Z3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -25850,22 +26174,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS (R11), Z8
-	VSUBPS  (R12), Z8, Z8
-	VANDPS  Z0, Z8, Z8
-	VADDPS  Z8, Z4, Z4
-	VMOVUPS 64(R11), Z8
-	VSUBPS  64(R12), Z8, Z8
-	VANDPS  Z0, Z8, Z8
-	VADDPS  Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
-	VSUBPS  128(R12), Z8, Z8
-	VANDPS  Z0, Z8, Z8
-	VADDPS  Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
-	VSUBPS  192(R12), Z8, Z8
-	VANDPS  Z0, Z8, Z8
-	VADDPS  Z8, Z7, Z7
+	VMOVUPS (R11), Z6
+	VSUBPS  (R12), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z2, Z2
+	VMOVUPS 64(R11), Z6
+	VSUBPS  64(R12), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	VMOVUPS 128(R11), Z6
+	VSUBPS  128(R12), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS 192(R11), Z6
+	VSUBPS  192(R12), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z5, Z5
 	ADDQ    $+256, R11
 	ADDQ    $+256, R12
 	ADDQ    $-64, R9
@@ -25873,33 +26197,15 @@ after_far_2:
 	JGE     blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VMOVQ        R9, X9
-	VBROADCASTSS X9, Z9
-	VPCMPD       $0x01, Z9, Z2, K1
-	VBLENDMPS    Z8, Z3, K1, Z8
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VSUBPS       Z9, Z8, Z8
-	VANDPS       Z0, Z8, Z8
-	VADDPS       Z8, Z4, Z4
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -25922,13 +26228,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -25937,65 +26291,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -26003,7 +26309,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -26013,6 +26319,29 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VMOVQ        R9, X7
+	VBROADCASTSS X7, Z7
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
+	VPCMPD       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VSUBPS       Z7, Z6, Z6
+	VANDPS       Z0, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	JMP          after_tail
 
 // func l1RowsF32F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·l1RowsF32F16(SB), NOSPLIT, $0-40
@@ -26029,8 +26358,6 @@ avx512:
 TEXT ·l1RowsF32F16AVX2(SB), NOSPLIT, $288-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -26060,14 +26387,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -26108,53 +26435,53 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VMOVUPS   -32(R11), Y12
-	VCVTPH2PS -16(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VMOVUPS   -32(R11), Y10
+	VCVTPH2PS -16(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	CMPQ      R13, $+16
 	JLT       whole_blocks
-	VMOVUPS   -64(R11), Y12
-	VCVTPH2PS -32(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
+	VMOVUPS   -64(R11), Y10
+	VCVTPH2PS -32(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
 	CMPQ      R13, $+24
 	JLT       whole_blocks
-	VMOVUPS   -96(R11), Y12
-	VCVTPH2PS -48(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
+	VMOVUPS   -96(R11), Y10
+	VCVTPH2PS -48(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VMOVUPS   -128(R11), Y12
-	VCVTPH2PS -64(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
+	VMOVUPS   -128(R11), Y10
+	VCVTPH2PS -64(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
 	CMPQ      R13, $+40
 	JLT       whole_blocks
-	VMOVUPS   -160(R11), Y12
-	VCVTPH2PS -80(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
+	VMOVUPS   -160(R11), Y10
+	VCVTPH2PS -80(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VMOVUPS   -192(R11), Y12
-	VCVTPH2PS -96(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
+	VMOVUPS   -192(R11), Y10
+	VCVTPH2PS -96(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
 	CMPQ      R13, $+56
 	JLT       whole_blocks
-	VMOVUPS   -224(R11), Y12
-	VCVTPH2PS -112(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
+	VMOVUPS   -224(R11), Y10
+	VCVTPH2PS -112(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -26188,46 +26515,46 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS   (R11), Y12
-	VCVTPH2PS (R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
-	VMOVUPS   32(R11), Y12
-	VCVTPH2PS 16(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
-	VMOVUPS   64(R11), Y12
-	VCVTPH2PS 32(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
-	VMOVUPS   96(R11), Y12
-	VCVTPH2PS 48(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
-	VMOVUPS   128(R11), Y12
-	VCVTPH2PS 64(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
-	VMOVUPS   160(R11), Y12
-	VCVTPH2PS 80(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
-	VMOVUPS   192(R11), Y12
-	VCVTPH2PS 96(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
-	VMOVUPS   224(R11), Y12
-	VCVTPH2PS 112(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VMOVUPS   (R11), Y10
+	VCVTPH2PS (R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VMOVUPS   32(R11), Y10
+	VCVTPH2PS 16(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VMOVUPS   64(R11), Y10
+	VCVTPH2PS 32(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VMOVUPS   96(R11), Y10
+	VCVTPH2PS 48(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VMOVUPS   128(R11), Y10
+	VCVTPH2PS 64(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VMOVUPS   160(R11), Y10
+	VCVTPH2PS 80(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VMOVUPS   192(R11), Y10
+	VCVTPH2PS 96(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VMOVUPS   224(R11), Y10
+	VCVTPH2PS 112(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	ADDQ      $+256, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -26235,78 +26562,19 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4:
-	VMOVQ        R9, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     Y2, Y13, Y13
-	VBLENDVPS    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VCVTPH2PS X13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -26329,60 +26597,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -26394,13 +26662,74 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4:
+	VMOVQ        R9, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	VBLENDVPS    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X12
+	VPUNPCKLWD   X11, X12, X11
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4_2:
+	VCVTPH2PS X11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	JMP       after_tail
+
 // func l1RowsF32F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·l1RowsF32F16AVX512(SB), $1088-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -26430,10 +26759,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -26474,25 +26803,25 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VMOVUPS   -64(R11), Z8
-	VCVTPH2PS -32(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VMOVUPS   -64(R11), Z6
+	VCVTPH2PS -32(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VMOVUPS   -128(R11), Z8
-	VCVTPH2PS -64(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
+	VMOVUPS   -128(R11), Z6
+	VCVTPH2PS -64(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VMOVUPS   -192(R11), Z8
-	VCVTPH2PS -96(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
+	VMOVUPS   -192(R11), Z6
+	VCVTPH2PS -96(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -26526,26 +26855,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS   (R11), Z8
-	VCVTPH2PS (R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z4, Z4
-	VMOVUPS   64(R11), Z8
-	VCVTPH2PS 32(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
-	VMOVUPS   128(R11), Z8
-	VCVTPH2PS 64(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
-	VMOVUPS   192(R11), Z8
-	VCVTPH2PS 96(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VMOVUPS   (R11), Z6
+	VCVTPH2PS (R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VMOVUPS   64(R11), Z6
+	VCVTPH2PS 32(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VMOVUPS   128(R11), Z6
+	VCVTPH2PS 64(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS   192(R11), Z6
+	VCVTPH2PS 96(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	ADDQ      $+256, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -26553,34 +26882,15 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VMOVQ        R9, X9
-	VBROADCASTSS X9, Z9
-	VPCMPD       $0x01, Z9, Z2, K1
-	VBLENDMPS    Z8, Z3, K1, Z8
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VCVTPH2PS    Y9, Z9
-	VSUBPS       Z9, Z8, Z8
-	VANDPS       Z0, Z8, Z8
-	VADDPS       Z8, Z4, Z4
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -26603,13 +26913,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -26618,65 +26976,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -26684,7 +26994,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -26694,6 +27004,30 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VMOVQ        R9, X7
+	VBROADCASTSS X7, Z7
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
+	VPCMPD       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VCVTPH2PS    Y7, Z7
+	VSUBPS       Z7, Z6, Z6
+	VANDPS       Z0, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	JMP          after_tail
 
 // func l1RowsF32BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·l1RowsF32BF16(SB), NOSPLIT, $0-40
@@ -26710,8 +27044,6 @@ avx512:
 TEXT ·l1RowsF32BF16AVX2(SB), NOSPLIT, $288-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -26741,14 +27073,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -26789,60 +27121,60 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VMOVUPS   -32(R11), Y12
-	VPMOVZXWD -16(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VMOVUPS   -32(R11), Y10
+	VPMOVZXWD -16(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	CMPQ      R13, $+16
 	JLT       whole_blocks
-	VMOVUPS   -64(R11), Y12
-	VPMOVZXWD -32(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
+	VMOVUPS   -64(R11), Y10
+	VPMOVZXWD -32(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
 	CMPQ      R13, $+24
 	JLT       whole_blocks
-	VMOVUPS   -96(R11), Y12
-	VPMOVZXWD -48(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
+	VMOVUPS   -96(R11), Y10
+	VPMOVZXWD -48(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VMOVUPS   -128(R11), Y12
-	VPMOVZXWD -64(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
+	VMOVUPS   -128(R11), Y10
+	VPMOVZXWD -64(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
 	CMPQ      R13, $+40
 	JLT       whole_blocks
-	VMOVUPS   -160(R11), Y12
-	VPMOVZXWD -80(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
+	VMOVUPS   -160(R11), Y10
+	VPMOVZXWD -80(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VMOVUPS   -192(R11), Y12
-	VPMOVZXWD -96(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
+	VMOVUPS   -192(R11), Y10
+	VPMOVZXWD -96(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
 	CMPQ      R13, $+56
 	JLT       whole_blocks
-	VMOVUPS   -224(R11), Y12
-	VPMOVZXWD -112(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
+	VMOVUPS   -224(R11), Y10
+	VPMOVZXWD -112(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -26876,54 +27208,54 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS   (R11), Y12
-	VPMOVZXWD (R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
-	VMOVUPS   32(R11), Y12
-	VPMOVZXWD 16(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
-	VMOVUPS   64(R11), Y12
-	VPMOVZXWD 32(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
-	VMOVUPS   96(R11), Y12
-	VPMOVZXWD 48(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
-	VMOVUPS   128(R11), Y12
-	VPMOVZXWD 64(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
-	VMOVUPS   160(R11), Y12
-	VPMOVZXWD 80(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
-	VMOVUPS   192(R11), Y12
-	VPMOVZXWD 96(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
-	VMOVUPS   224(R11), Y12
-	VPMOVZXWD 112(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VMOVUPS   (R11), Y10
+	VPMOVZXWD (R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VMOVUPS   32(R11), Y10
+	VPMOVZXWD 16(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VMOVUPS   64(R11), Y10
+	VPMOVZXWD 32(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VMOVUPS   96(R11), Y10
+	VPMOVZXWD 48(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VMOVUPS   128(R11), Y10
+	VPMOVZXWD 64(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VMOVUPS   160(R11), Y10
+	VPMOVZXWD 80(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VMOVUPS   192(R11), Y10
+	VPMOVZXWD 96(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VMOVUPS   224(R11), Y10
+	VPMOVZXWD 112(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	ADDQ      $+256, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -26931,79 +27263,19 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4:
-	VMOVQ        R9, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     Y2, Y13, Y13
-	VBLENDVPS    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VPMOVZXWD X13, Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -27026,60 +27298,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -27091,13 +27363,75 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4:
+	VMOVQ        R9, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	VBLENDVPS    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X12
+	VPUNPCKLWD   X11, X12, X11
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4_2:
+	VPMOVZXWD X11, Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	JMP       after_tail
+
 // func l1RowsF32BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·l1RowsF32BF16AVX512(SB), $1088-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -27127,10 +27461,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -27171,28 +27505,28 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VMOVUPS   -64(R11), Z8
-	VPMOVZXWD -32(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VMOVUPS   -64(R11), Z6
+	VPMOVZXWD -32(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VMOVUPS   -128(R11), Z8
-	VPMOVZXWD -64(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
+	VMOVUPS   -128(R11), Z6
+	VPMOVZXWD -64(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VMOVUPS   -192(R11), Z8
-	VPMOVZXWD -96(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
+	VMOVUPS   -192(R11), Z6
+	VPMOVZXWD -96(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -27226,30 +27560,30 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS   (R11), Z8
-	VPMOVZXWD (R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z4, Z4
-	VMOVUPS   64(R11), Z8
-	VPMOVZXWD 32(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
-	VMOVUPS   128(R11), Z8
-	VPMOVZXWD 64(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
-	VMOVUPS   192(R11), Z8
-	VPMOVZXWD 96(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VMOVUPS   (R11), Z6
+	VPMOVZXWD (R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VMOVUPS   64(R11), Z6
+	VPMOVZXWD 32(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VMOVUPS   128(R11), Z6
+	VPMOVZXWD 64(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS   192(R11), Z6
+	VPMOVZXWD 96(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	ADDQ      $+256, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -27257,35 +27591,15 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VMOVQ        R9, X9
-	VBROADCASTSS X9, Z9
-	VPCMPD       $0x01, Z9, Z2, K1
-	VBLENDMPS    Z8, Z3, K1, Z8
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VPMOVZXWD    Y9, Z9
-	VPSLLD       $0x10, Z9, Z9
-	VSUBPS       Z9, Z8, Z8
-	VANDPS       Z0, Z8, Z8
-	VADDPS       Z8, Z4, Z4
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -27308,13 +27622,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -27323,65 +27685,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -27389,7 +27703,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -27399,6 +27713,31 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VMOVQ        R9, X7
+	VBROADCASTSS X7, Z7
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
+	VPCMPD       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VPMOVZXWD    Y7, Z7
+	VPSLLD       $0x10, Z7, Z7
+	VSUBPS       Z7, Z6, Z6
+	VANDPS       Z0, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	JMP          after_tail
 
 // func l1RowsF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·l1RowsF16F32(SB), NOSPLIT, $0-40
@@ -27415,8 +27754,6 @@ avx512:
 TEXT ·l1RowsF16F32AVX2(SB), NOSPLIT, $288-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -27446,14 +27783,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -27494,46 +27831,46 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x02, R14
 	ADDQ      R14, R12
-	VCVTPH2PS -16(R11), Y12
-	VSUBPS    -32(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VCVTPH2PS -16(R11), Y10
+	VSUBPS    -32(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	CMPQ      R13, $+16
 	JLT       whole_blocks
-	VCVTPH2PS -32(R11), Y12
-	VSUBPS    -64(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
+	VCVTPH2PS -32(R11), Y10
+	VSUBPS    -64(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
 	CMPQ      R13, $+24
 	JLT       whole_blocks
-	VCVTPH2PS -48(R11), Y12
-	VSUBPS    -96(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
+	VCVTPH2PS -48(R11), Y10
+	VSUBPS    -96(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Y12
-	VSUBPS    -128(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
+	VCVTPH2PS -64(R11), Y10
+	VSUBPS    -128(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
 	CMPQ      R13, $+40
 	JLT       whole_blocks
-	VCVTPH2PS -80(R11), Y12
-	VSUBPS    -160(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
+	VCVTPH2PS -80(R11), Y10
+	VSUBPS    -160(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Y12
-	VSUBPS    -192(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
+	VCVTPH2PS -96(R11), Y10
+	VSUBPS    -192(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
 	CMPQ      R13, $+56
 	JLT       whole_blocks
-	VCVTPH2PS -112(R11), Y12
-	VSUBPS    -224(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
+	VCVTPH2PS -112(R11), Y10
+	VSUBPS    -224(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -27567,38 +27904,38 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS (R11), Y12
-	VSUBPS    (R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
-	VCVTPH2PS 16(R11), Y12
-	VSUBPS    32(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
-	VCVTPH2PS 32(R11), Y12
-	VSUBPS    64(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
-	VCVTPH2PS 48(R11), Y12
-	VSUBPS    96(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
-	VCVTPH2PS 64(R11), Y12
-	VSUBPS    128(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
-	VCVTPH2PS 80(R11), Y12
-	VSUBPS    160(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
-	VCVTPH2PS 96(R11), Y12
-	VSUBPS    192(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
-	VCVTPH2PS 112(R11), Y12
-	VSUBPS    224(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VCVTPH2PS (R11), Y10
+	VSUBPS    (R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VCVTPH2PS 16(R11), Y10
+	VSUBPS    32(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VCVTPH2PS 32(R11), Y10
+	VSUBPS    64(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VCVTPH2PS 48(R11), Y10
+	VSUBPS    96(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VCVTPH2PS 64(R11), Y10
+	VSUBPS    128(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VCVTPH2PS 80(R11), Y10
+	VSUBPS    160(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VCVTPH2PS 96(R11), Y10
+	VSUBPS    192(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VCVTPH2PS 112(R11), Y10
+	VSUBPS    224(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	ADDQ      $+128, R11
 	ADDQ      $+256, R12
 	ADDQ      $-64, R9
@@ -27606,78 +27943,19 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VCVTPH2PS    X12, Y12
-	VMOVQ        R9, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     Y2, Y13, Y13
-	VBLENDVPS    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X14
-	VPUNPCKLDQ   X13, X14, X13
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load4_2:
-	VSUBPS Y13, Y12, Y12
-	VANDPS Y0, Y12, Y12
-	VADDPS Y12, Y4, Y4
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -27700,60 +27978,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -27765,13 +28043,74 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4:
+	VCVTPH2PS    X10, Y10
+	VMOVQ        R9, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	VBLENDVPS    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X12
+	VPUNPCKLDQ   X11, X12, X11
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X12
+	VINSERTF128 $0x01, X11, Y12, Y11
+
+after_load4_2:
+	VSUBPS Y11, Y10, Y10
+	VANDPS Y0, Y10, Y10
+	VADDPS Y10, Y2, Y2
+	JMP    after_tail
+
 // func l1RowsF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·l1RowsF16F32AVX512(SB), $1088-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -27801,10 +28140,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -27845,22 +28184,22 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x02, R14
 	ADDQ      R14, R12
-	VCVTPH2PS -32(R11), Z8
-	VSUBPS    -64(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VCVTPH2PS -32(R11), Z6
+	VSUBPS    -64(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Z8
-	VSUBPS    -128(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
+	VCVTPH2PS -64(R11), Z6
+	VSUBPS    -128(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Z8
-	VSUBPS    -192(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
+	VCVTPH2PS -96(R11), Z6
+	VSUBPS    -192(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -27894,22 +28233,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS (R11), Z8
-	VSUBPS    (R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z4, Z4
-	VCVTPH2PS 32(R11), Z8
-	VSUBPS    64(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
-	VCVTPH2PS 64(R11), Z8
-	VSUBPS    128(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
-	VCVTPH2PS 96(R11), Z8
-	VSUBPS    192(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VCVTPH2PS (R11), Z6
+	VSUBPS    (R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VCVTPH2PS 32(R11), Z6
+	VSUBPS    64(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VCVTPH2PS 64(R11), Z6
+	VSUBPS    128(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VCVTPH2PS 96(R11), Z6
+	VSUBPS    192(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	ADDQ      $+128, R11
 	ADDQ      $+256, R12
 	ADDQ      $-64, R9
@@ -27917,34 +28256,15 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VCVTPH2PS    Y8, Z8
-	VMOVQ        R9, X9
-	VBROADCASTSS X9, Z9
-	VPCMPD       $0x01, Z9, Z2, K1
-	VBLENDMPS    Z8, Z3, K1, Z8
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VSUBPS       Z9, Z8, Z8
-	VANDPS       Z0, Z8, Z8
-	VADDPS       Z8, Z4, Z4
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -27967,13 +28287,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -27982,65 +28350,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -28048,7 +28368,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -28058,6 +28378,30 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VMOVQ        R9, X7
+	VBROADCASTSS X7, Z7
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
+	VPCMPD       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VSUBPS       Z7, Z6, Z6
+	VANDPS       Z0, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	JMP          after_tail
 
 // func l1RowsF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·l1RowsF16F16(SB), NOSPLIT, $0-40
@@ -28074,8 +28418,6 @@ avx512:
 TEXT ·l1RowsF16F16AVX2(SB), NOSPLIT, $288-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -28105,14 +28447,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -28153,53 +28495,53 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VCVTPH2PS -16(R11), Y12
-	VCVTPH2PS -16(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VCVTPH2PS -16(R11), Y10
+	VCVTPH2PS -16(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	CMPQ      R13, $+16
 	JLT       whole_blocks
-	VCVTPH2PS -32(R11), Y12
-	VCVTPH2PS -32(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
+	VCVTPH2PS -32(R11), Y10
+	VCVTPH2PS -32(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
 	CMPQ      R13, $+24
 	JLT       whole_blocks
-	VCVTPH2PS -48(R11), Y12
-	VCVTPH2PS -48(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
+	VCVTPH2PS -48(R11), Y10
+	VCVTPH2PS -48(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Y12
-	VCVTPH2PS -64(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
+	VCVTPH2PS -64(R11), Y10
+	VCVTPH2PS -64(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
 	CMPQ      R13, $+40
 	JLT       whole_blocks
-	VCVTPH2PS -80(R11), Y12
-	VCVTPH2PS -80(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
+	VCVTPH2PS -80(R11), Y10
+	VCVTPH2PS -80(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Y12
-	VCVTPH2PS -96(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
+	VCVTPH2PS -96(R11), Y10
+	VCVTPH2PS -96(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
 	CMPQ      R13, $+56
 	JLT       whole_blocks
-	VCVTPH2PS -112(R11), Y12
-	VCVTPH2PS -112(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
+	VCVTPH2PS -112(R11), Y10
+	VCVTPH2PS -112(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -28233,46 +28575,46 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS (R11), Y12
-	VCVTPH2PS (R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
-	VCVTPH2PS 16(R11), Y12
-	VCVTPH2PS 16(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
-	VCVTPH2PS 32(R11), Y12
-	VCVTPH2PS 32(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
-	VCVTPH2PS 48(R11), Y12
-	VCVTPH2PS 48(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
-	VCVTPH2PS 64(R11), Y12
-	VCVTPH2PS 64(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
-	VCVTPH2PS 80(R11), Y12
-	VCVTPH2PS 80(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
-	VCVTPH2PS 96(R11), Y12
-	VCVTPH2PS 96(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
-	VCVTPH2PS 112(R11), Y12
-	VCVTPH2PS 112(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VCVTPH2PS (R11), Y10
+	VCVTPH2PS (R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VCVTPH2PS 16(R11), Y10
+	VCVTPH2PS 16(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VCVTPH2PS 32(R11), Y10
+	VCVTPH2PS 32(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VCVTPH2PS 48(R11), Y10
+	VCVTPH2PS 48(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VCVTPH2PS 64(R11), Y10
+	VCVTPH2PS 64(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VCVTPH2PS 80(R11), Y10
+	VCVTPH2PS 80(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VCVTPH2PS 96(R11), Y10
+	VCVTPH2PS 96(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VCVTPH2PS 112(R11), Y10
+	VCVTPH2PS 112(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	ADDQ      $+128, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -28280,80 +28622,19 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VCVTPH2PS    X12, Y12
-	VMOVQ        R9, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     Y2, Y13, Y13
-	VBLENDVPS    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VCVTPH2PS X13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -28376,60 +28657,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -28441,13 +28722,76 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4:
+	VCVTPH2PS    X10, Y10
+	VMOVQ        R9, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	VBLENDVPS    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X12
+	VPUNPCKLWD   X11, X12, X11
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4_2:
+	VCVTPH2PS X11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	JMP       after_tail
+
 // func l1RowsF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·l1RowsF16F16AVX512(SB), $1088-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -28477,10 +28821,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -28521,25 +28865,25 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VCVTPH2PS -32(R11), Z8
-	VCVTPH2PS -32(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VCVTPH2PS -32(R11), Z6
+	VCVTPH2PS -32(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Z8
-	VCVTPH2PS -64(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
+	VCVTPH2PS -64(R11), Z6
+	VCVTPH2PS -64(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Z8
-	VCVTPH2PS -96(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
+	VCVTPH2PS -96(R11), Z6
+	VCVTPH2PS -96(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -28573,26 +28917,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS (R11), Z8
-	VCVTPH2PS (R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z4, Z4
-	VCVTPH2PS 32(R11), Z8
-	VCVTPH2PS 32(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
-	VCVTPH2PS 64(R11), Z8
-	VCVTPH2PS 64(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
-	VCVTPH2PS 96(R11), Z8
-	VCVTPH2PS 96(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VCVTPH2PS (R11), Z6
+	VCVTPH2PS (R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VCVTPH2PS 32(R11), Z6
+	VCVTPH2PS 32(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VCVTPH2PS 64(R11), Z6
+	VCVTPH2PS 64(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VCVTPH2PS 96(R11), Z6
+	VCVTPH2PS 96(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	ADDQ      $+128, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -28600,35 +28944,15 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VCVTPH2PS    Y8, Z8
-	VMOVQ        R9, X9
-	VBROADCASTSS X9, Z9
-	VPCMPD       $0x01, Z9, Z2, K1
-	VBLENDMPS    Z8, Z3, K1, Z8
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VCVTPH2PS    Y9, Z9
-	VSUBPS       Z9, Z8, Z8
-	VANDPS       Z0, Z8, Z8
-	VADDPS       Z8, Z4, Z4
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -28651,13 +28975,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -28666,65 +29038,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -28732,7 +29056,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -28742,6 +29066,31 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VMOVQ        R9, X7
+	VBROADCASTSS X7, Z7
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
+	VPCMPD       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VCVTPH2PS    Y7, Z7
+	VSUBPS       Z7, Z6, Z6
+	VANDPS       Z0, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	JMP          after_tail
 
 // func l1RowsF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·l1RowsF16BF16(SB), NOSPLIT, $0-40
@@ -28758,8 +29107,6 @@ avx512:
 TEXT ·l1RowsF16BF16AVX2(SB), NOSPLIT, $288-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -28789,14 +29136,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -28837,60 +29184,60 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VCVTPH2PS -16(R11), Y12
-	VPMOVZXWD -16(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VCVTPH2PS -16(R11), Y10
+	VPMOVZXWD -16(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	CMPQ      R13, $+16
 	JLT       whole_blocks
-	VCVTPH2PS -32(R11), Y12
-	VPMOVZXWD -32(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
+	VCVTPH2PS -32(R11), Y10
+	VPMOVZXWD -32(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
 	CMPQ      R13, $+24
 	JLT       whole_blocks
-	VCVTPH2PS -48(R11), Y12
-	VPMOVZXWD -48(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
+	VCVTPH2PS -48(R11), Y10
+	VPMOVZXWD -48(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Y12
-	VPMOVZXWD -64(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
+	VCVTPH2PS -64(R11), Y10
+	VPMOVZXWD -64(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
 	CMPQ      R13, $+40
 	JLT       whole_blocks
-	VCVTPH2PS -80(R11), Y12
-	VPMOVZXWD -80(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
+	VCVTPH2PS -80(R11), Y10
+	VPMOVZXWD -80(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Y12
-	VPMOVZXWD -96(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
+	VCVTPH2PS -96(R11), Y10
+	VPMOVZXWD -96(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
 	CMPQ      R13, $+56
 	JLT       whole_blocks
-	VCVTPH2PS -112(R11), Y12
-	VPMOVZXWD -112(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
+	VCVTPH2PS -112(R11), Y10
+	VPMOVZXWD -112(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -28924,54 +29271,54 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS (R11), Y12
-	VPMOVZXWD (R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
-	VCVTPH2PS 16(R11), Y12
-	VPMOVZXWD 16(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
-	VCVTPH2PS 32(R11), Y12
-	VPMOVZXWD 32(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
-	VCVTPH2PS 48(R11), Y12
-	VPMOVZXWD 48(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
-	VCVTPH2PS 64(R11), Y12
-	VPMOVZXWD 64(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
-	VCVTPH2PS 80(R11), Y12
-	VPMOVZXWD 80(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
-	VCVTPH2PS 96(R11), Y12
-	VPMOVZXWD 96(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
-	VCVTPH2PS 112(R11), Y12
-	VPMOVZXWD 112(R12), Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VCVTPH2PS (R11), Y10
+	VPMOVZXWD (R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VCVTPH2PS 16(R11), Y10
+	VPMOVZXWD 16(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VCVTPH2PS 32(R11), Y10
+	VPMOVZXWD 32(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VCVTPH2PS 48(R11), Y10
+	VPMOVZXWD 48(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VCVTPH2PS 64(R11), Y10
+	VPMOVZXWD 64(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VCVTPH2PS 80(R11), Y10
+	VPMOVZXWD 80(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VCVTPH2PS 96(R11), Y10
+	VPMOVZXWD 96(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VCVTPH2PS 112(R11), Y10
+	VPMOVZXWD 112(R12), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	ADDQ      $+128, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -28979,81 +29326,19 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VCVTPH2PS    X12, Y12
-	VMOVQ        R9, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     Y2, Y13, Y13
-	VBLENDVPS    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VPMOVZXWD X13, Y13
-	VPSLLD    $0x10, Y13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -29076,60 +29361,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -29141,13 +29426,77 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4:
+	VCVTPH2PS    X10, Y10
+	VMOVQ        R9, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	VBLENDVPS    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X12
+	VPUNPCKLWD   X11, X12, X11
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4_2:
+	VPMOVZXWD X11, Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	JMP       after_tail
+
 // func l1RowsF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·l1RowsF16BF16AVX512(SB), $1088-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -29177,10 +29526,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -29221,28 +29570,28 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VCVTPH2PS -32(R11), Z8
-	VPMOVZXWD -32(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VCVTPH2PS -32(R11), Z6
+	VPMOVZXWD -32(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Z8
-	VPMOVZXWD -64(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
+	VCVTPH2PS -64(R11), Z6
+	VPMOVZXWD -64(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Z8
-	VPMOVZXWD -96(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
+	VCVTPH2PS -96(R11), Z6
+	VPMOVZXWD -96(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -29276,30 +29625,30 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS (R11), Z8
-	VPMOVZXWD (R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z4, Z4
-	VCVTPH2PS 32(R11), Z8
-	VPMOVZXWD 32(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
-	VCVTPH2PS 64(R11), Z8
-	VPMOVZXWD 64(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
-	VCVTPH2PS 96(R11), Z8
-	VPMOVZXWD 96(R12), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VCVTPH2PS (R11), Z6
+	VPMOVZXWD (R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VCVTPH2PS 32(R11), Z6
+	VPMOVZXWD 32(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VCVTPH2PS 64(R11), Z6
+	VPMOVZXWD 64(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VCVTPH2PS 96(R11), Z6
+	VPMOVZXWD 96(R12), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	ADDQ      $+128, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -29307,36 +29656,15 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VCVTPH2PS    Y8, Z8
-	VMOVQ        R9, X9
-	VBROADCASTSS X9, Z9
-	VPCMPD       $0x01, Z9, Z2, K1
-	VBLENDMPS    Z8, Z3, K1, Z8
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VPMOVZXWD    Y9, Z9
-	VPSLLD       $0x10, Z9, Z9
-	VSUBPS       Z9, Z8, Z8
-	VANDPS       Z0, Z8, Z8
-	VADDPS       Z8, Z4, Z4
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -29359,13 +29687,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -29374,65 +29750,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -29440,7 +29768,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -29450,6 +29778,32 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VCVTPH2PS    Y6, Z6
+	VMOVQ        R9, X7
+	VBROADCASTSS X7, Z7
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
+	VPCMPD       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VPMOVZXWD    Y7, Z7
+	VPSLLD       $0x10, Z7, Z7
+	VSUBPS       Z7, Z6, Z6
+	VANDPS       Z0, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	JMP          after_tail
 
 // func l1RowsBF16F32(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·l1RowsBF16F32(SB), NOSPLIT, $0-40
@@ -29466,8 +29820,6 @@ avx512:
 TEXT ·l1RowsBF16F32AVX2(SB), NOSPLIT, $288-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -29497,14 +29849,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -29545,53 +29897,53 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x02, R14
 	ADDQ      R14, R12
-	VPMOVZXWD -16(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    -32(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VPMOVZXWD -16(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -32(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	CMPQ      R13, $+16
 	JLT       whole_blocks
-	VPMOVZXWD -32(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    -64(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
+	VPMOVZXWD -32(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -64(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
 	CMPQ      R13, $+24
 	JLT       whole_blocks
-	VPMOVZXWD -48(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    -96(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
+	VPMOVZXWD -48(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -96(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VPMOVZXWD -64(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    -128(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
+	VPMOVZXWD -64(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -128(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
 	CMPQ      R13, $+40
 	JLT       whole_blocks
-	VPMOVZXWD -80(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    -160(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
+	VPMOVZXWD -80(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -160(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VPMOVZXWD -96(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    -192(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
+	VPMOVZXWD -96(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -192(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
 	CMPQ      R13, $+56
 	JLT       whole_blocks
-	VPMOVZXWD -112(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    -224(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
+	VPMOVZXWD -112(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -224(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -29625,46 +29977,46 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD (R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    (R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
-	VPMOVZXWD 16(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    32(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
-	VPMOVZXWD 32(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    64(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
-	VPMOVZXWD 48(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    96(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
-	VPMOVZXWD 64(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    128(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
-	VPMOVZXWD 80(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    160(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
-	VPMOVZXWD 96(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    192(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
-	VPMOVZXWD 112(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VSUBPS    224(R12), Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VPMOVZXWD (R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    (R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VPMOVZXWD 16(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    32(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VPMOVZXWD 32(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    64(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VPMOVZXWD 48(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    96(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VPMOVZXWD 64(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    128(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VPMOVZXWD 80(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    160(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VPMOVZXWD 96(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    192(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VPMOVZXWD 112(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    224(R12), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	ADDQ      $+128, R11
 	ADDQ      $+256, R12
 	ADDQ      $-64, R9
@@ -29672,79 +30024,19 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VPMOVZXWD    X12, Y12
-	VPSLLD       $0x10, Y12, Y12
-	VMOVQ        R9, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     Y2, Y13, Y13
-	VBLENDVPS    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X14
-	VPUNPCKLDQ   X13, X14, X13
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load4_2:
-	VSUBPS Y13, Y12, Y12
-	VANDPS Y0, Y12, Y12
-	VADDPS Y12, Y4, Y4
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -29767,60 +30059,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -29832,13 +30124,75 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4:
+	VPMOVZXWD    X10, Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMOVQ        R9, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	VBLENDVPS    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X12
+	VPUNPCKLDQ   X11, X12, X11
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X12
+	VINSERTF128 $0x01, X11, Y12, Y11
+
+after_load4_2:
+	VSUBPS Y11, Y10, Y10
+	VANDPS Y0, Y10, Y10
+	VADDPS Y10, Y2, Y2
+	JMP    after_tail
+
 // func l1RowsBF16F32AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·l1RowsBF16F32AVX512(SB), $1088-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -29868,10 +30222,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -29912,25 +30266,25 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x02, R14
 	ADDQ      R14, R12
-	VPMOVZXWD -32(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VSUBPS    -64(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VPMOVZXWD -32(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    -64(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VPMOVZXWD -64(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VSUBPS    -128(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
+	VPMOVZXWD -64(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    -128(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VPMOVZXWD -96(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VSUBPS    -192(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
+	VPMOVZXWD -96(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    -192(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -29964,26 +30318,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD (R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VSUBPS    (R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z4, Z4
-	VPMOVZXWD 32(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VSUBPS    64(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
-	VPMOVZXWD 64(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VSUBPS    128(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
-	VPMOVZXWD 96(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VSUBPS    192(R12), Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VPMOVZXWD (R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    (R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VPMOVZXWD 32(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    64(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VPMOVZXWD 64(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    128(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VPMOVZXWD 96(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    192(R12), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	ADDQ      $+128, R11
 	ADDQ      $+256, R12
 	ADDQ      $-64, R9
@@ -29991,35 +30345,15 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VPMOVZXWD    Y8, Z8
-	VPSLLD       $0x10, Z8, Z8
-	VMOVQ        R9, X9
-	VBROADCASTSS X9, Z9
-	VPCMPD       $0x01, Z9, Z2, K1
-	VBLENDMPS    Z8, Z3, K1, Z8
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VSUBPS       Z9, Z8, Z8
-	VANDPS       Z0, Z8, Z8
-	VADDPS       Z8, Z4, Z4
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -30042,13 +30376,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -30057,65 +30439,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -30123,7 +30457,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -30133,6 +30467,31 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VPMOVZXWD    Y6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMOVQ        R9, X7
+	VBROADCASTSS X7, Z7
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
+	VPCMPD       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VSUBPS       Z7, Z6, Z6
+	VANDPS       Z0, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	JMP          after_tail
 
 // func l1RowsBF16F16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·l1RowsBF16F16(SB), NOSPLIT, $0-40
@@ -30149,8 +30508,6 @@ avx512:
 TEXT ·l1RowsBF16F16AVX2(SB), NOSPLIT, $288-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -30180,14 +30537,14 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -30228,60 +30585,60 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VPMOVZXWD -16(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS -16(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VPMOVZXWD -16(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -16(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	CMPQ      R13, $+16
 	JLT       whole_blocks
-	VPMOVZXWD -32(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS -32(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
+	VPMOVZXWD -32(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -32(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
 	CMPQ      R13, $+24
 	JLT       whole_blocks
-	VPMOVZXWD -48(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS -48(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
+	VPMOVZXWD -48(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -48(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VPMOVZXWD -64(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS -64(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
+	VPMOVZXWD -64(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -64(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
 	CMPQ      R13, $+40
 	JLT       whole_blocks
-	VPMOVZXWD -80(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS -80(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
+	VPMOVZXWD -80(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -80(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VPMOVZXWD -96(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS -96(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
+	VPMOVZXWD -96(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -96(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
 	CMPQ      R13, $+56
 	JLT       whole_blocks
-	VPMOVZXWD -112(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS -112(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
+	VPMOVZXWD -112(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -112(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -30315,54 +30672,54 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD (R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS (R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
-	VPMOVZXWD 16(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS 16(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y5, Y5
-	VPMOVZXWD 32(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS 32(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y6, Y6
-	VPMOVZXWD 48(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS 48(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y7, Y7
-	VPMOVZXWD 64(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS 64(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y8, Y8
-	VPMOVZXWD 80(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS 80(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y9, Y9
-	VPMOVZXWD 96(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS 96(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y10, Y10
-	VPMOVZXWD 112(R11), Y12
-	VPSLLD    $0x10, Y12, Y12
-	VCVTPH2PS 112(R12), Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y11, Y11
+	VPMOVZXWD (R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS (R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VPMOVZXWD 16(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 16(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VPMOVZXWD 32(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 32(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VPMOVZXWD 48(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 48(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VPMOVZXWD 64(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 64(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VPMOVZXWD 80(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 80(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VPMOVZXWD 96(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 96(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VPMOVZXWD 112(R11), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 112(R12), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
 	ADDQ      $+128, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -30370,81 +30727,19 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	VPMOVZXWD    X12, Y12
-	VPSLLD       $0x10, Y12, Y12
-	VMOVQ        R9, X13
-	VBROADCASTSS X13, Y13
-	VPCMPGTD     Y2, Y13, Y13
-	VBLENDVPS    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	VCVTPH2PS X13, Y13
-	VSUBPS    Y13, Y12, Y12
-	VANDPS    Y0, Y12, Y12
-	VADDPS    Y12, Y4, Y4
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R8)
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -30467,60 +30762,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -30532,13 +30827,77 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4:
+	VPMOVZXWD    X10, Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMOVQ        R9, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	VBLENDVPS    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X12
+	VPUNPCKLWD   X11, X12, X11
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4_2:
+	VCVTPH2PS X11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	JMP       after_tail
+
 // func l1RowsBF16F16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·l1RowsBF16F16AVX512(SB), $1088-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -30568,10 +30927,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	VMOVAPS Z1, Z6
-	VMOVAPS Z1, Z7
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -30612,28 +30971,28 @@ after_far:
 	MOVQ      R13, R14
 	SHLQ      $0x01, R14
 	ADDQ      R14, R12
-	VPMOVZXWD -32(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VCVTPH2PS -32(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VPMOVZXWD -32(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS -32(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	CMPQ      R13, $+32
 	JLT       whole_blocks
-	VPMOVZXWD -64(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VCVTPH2PS -64(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
+	VPMOVZXWD -64(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS -64(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
 	CMPQ      R13, $+48
 	JLT       whole_blocks
-	VPMOVZXWD -96(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VCVTPH2PS -96(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
+	VPMOVZXWD -96(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS -96(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -30667,30 +31026,30 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD (R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VCVTPH2PS (R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z4, Z4
-	VPMOVZXWD 32(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VCVTPH2PS 32(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z5, Z5
-	VPMOVZXWD 64(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VCVTPH2PS 64(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z6, Z6
-	VPMOVZXWD 96(R11), Z8
-	VPSLLD    $0x10, Z8, Z8
-	VCVTPH2PS 96(R12), Z9
-	VSUBPS    Z9, Z8, Z8
-	VANDPS    Z0, Z8, Z8
-	VADDPS    Z8, Z7, Z7
+	VPMOVZXWD (R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS (R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VPMOVZXWD 32(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS 32(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VPMOVZXWD 64(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS 64(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VPMOVZXWD 96(R11), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS 96(R12), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
 	ADDQ      $+128, R11
 	ADDQ      $+128, R12
 	ADDQ      $-64, R9
@@ -30698,36 +31057,15 @@ after_far_2:
 	JGE       blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z8
-	VPMOVZXWD    Y8, Z8
-	VPSLLD       $0x10, Z8, Z8
-	VMOVQ        R9, X9
-	VBROADCASTSS X9, Z9
-	VPCMPD       $0x01, Z9, Z2, K1
-	VBLENDMPS    Z8, Z3, K1, Z8
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z9
-	VCVTPH2PS    Y9, Z9
-	VSUBPS       Z9, Z8, Z8
-	VANDPS       Z0, Z8, Z8
-	VADDPS       Z8, Z4, Z4
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -30750,13 +31088,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -30765,65 +31151,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -30831,7 +31169,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -30841,6 +31179,32 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z6
+	VPMOVZXWD    Y6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMOVQ        R9, X7
+	VBROADCASTSS X7, Z7
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
+	VPCMPD       $0x01, Z7, Z8, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z7
+	VCVTPH2PS    Y7, Z7
+	VSUBPS       Z7, Z6, Z6
+	VANDPS       Z0, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	JMP          after_tail
 
 // func l1RowsBF16BF16(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·l1RowsBF16BF16(SB), NOSPLIT, $0-40
@@ -30858,7 +31222,6 @@ TEXT ·l1RowsBF16BF16AVX2(SB), NOSPLIT, $544-40
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	VMOVUPS each_7fffffff<>+0(SB), Y1
 	VXORPS  X2, X2, X2
-	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y3
 	MOVQ    m+8(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+24(FP), DX
@@ -30888,6 +31251,7 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y2, Y3
 	VMOVAPS Y2, Y4
 	VMOVAPS Y2, Y5
 	VMOVAPS Y2, Y6
@@ -30895,7 +31259,6 @@ rows:
 	VMOVAPS Y2, Y8
 	VMOVAPS Y2, Y9
 	VMOVAPS Y2, Y10
-	VMOVAPS Y2, Y11
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -30936,46 +31299,46 @@ after_far:
 	MOVQ    R13, R14
 	SHLQ    $0x01, R14
 	ADDQ    R14, R12
-	VMOVUPS -32(R11), Y12
-	VMOVUPS -32(R12), Y13
+	VMOVUPS -32(R11), Y11
+	VMOVUPS -32(R12), Y12
+	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
-	VPSLLD  $0x10, Y13, Y15
-	VSUBPS  Y15, Y14, Y14
-	VANDPS  Y1, Y14, Y14
-	VADDPS  Y14, Y10, Y10
+	VSUBPS  Y14, Y13, Y13
+	VANDPS  Y1, Y13, Y13
+	VADDPS  Y13, Y9, Y9
+	VPAND   Y0, Y11, Y11
 	VPAND   Y0, Y12, Y12
-	VPAND   Y0, Y13, Y13
-	VSUBPS  Y13, Y12, Y12
-	VANDPS  Y1, Y12, Y12
-	VADDPS  Y12, Y11, Y11
+	VSUBPS  Y12, Y11, Y11
+	VANDPS  Y1, Y11, Y11
+	VADDPS  Y11, Y10, Y10
 	CMPQ    R13, $+32
 	JLT     whole_blocks
-	VMOVUPS -64(R11), Y12
-	VMOVUPS -64(R12), Y13
+	VMOVUPS -64(R11), Y11
+	VMOVUPS -64(R12), Y12
+	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
-	VPSLLD  $0x10, Y13, Y15
-	VSUBPS  Y15, Y14, Y14
-	VANDPS  Y1, Y14, Y14
-	VADDPS  Y14, Y8, Y8
+	VSUBPS  Y14, Y13, Y13
+	VANDPS  Y1, Y13, Y13
+	VADDPS  Y13, Y7, Y7
+	VPAND   Y0, Y11, Y11
 	VPAND   Y0, Y12, Y12
-	VPAND   Y0, Y13, Y13
-	VSUBPS  Y13, Y12, Y12
-	VANDPS  Y1, Y12, Y12
-	VADDPS  Y12, Y9, Y9
+	VSUBPS  Y12, Y11, Y11
+	VANDPS  Y1, Y11, Y11
+	VADDPS  Y11, Y8, Y8
 	CMPQ    R13, $+48
 	JLT     whole_blocks
-	VMOVUPS -96(R11), Y12
-	VMOVUPS -96(R12), Y13
+	VMOVUPS -96(R11), Y11
+	VMOVUPS -96(R12), Y12
+	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
-	VPSLLD  $0x10, Y13, Y15
-	VSUBPS  Y15, Y14, Y14
-	VANDPS  Y1, Y14, Y14
-	VADDPS  Y14, Y6, Y6
+	VSUBPS  Y14, Y13, Y13
+	VANDPS  Y1, Y13, Y13
+	VADDPS  Y13, Y5, Y5
+	VPAND   Y0, Y11, Y11
 	VPAND   Y0, Y12, Y12
-	VPAND   Y0, Y13, Y13
-	VSUBPS  Y13, Y12, Y12
-	VANDPS  Y1, Y12, Y12
-	VADDPS  Y12, Y7, Y7
+	VSUBPS  Y12, Y11, Y11
+	VANDPS  Y1, Y11, Y11
+	VADDPS  Y11, Y6, Y6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -31009,54 +31372,54 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS (R11), Y12
-	VMOVUPS (R12), Y13
+	VMOVUPS (R11), Y11
+	VMOVUPS (R12), Y12
+	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
-	VPSLLD  $0x10, Y13, Y15
-	VSUBPS  Y15, Y14, Y14
-	VANDPS  Y1, Y14, Y14
-	VADDPS  Y14, Y4, Y4
+	VSUBPS  Y14, Y13, Y13
+	VANDPS  Y1, Y13, Y13
+	VADDPS  Y13, Y3, Y3
+	VPAND   Y0, Y11, Y11
 	VPAND   Y0, Y12, Y12
-	VPAND   Y0, Y13, Y13
-	VSUBPS  Y13, Y12, Y12
-	VANDPS  Y1, Y12, Y12
-	VADDPS  Y12, Y5, Y5
-	VMOVUPS 32(R11), Y12
-	VMOVUPS 32(R12), Y13
+	VSUBPS  Y12, Y11, Y11
+	VANDPS  Y1, Y11, Y11
+	VADDPS  Y11, Y4, Y4
+	VMOVUPS 32(R11), Y11
+	VMOVUPS 32(R12), Y12
+	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
-	VPSLLD  $0x10, Y13, Y15
-	VSUBPS  Y15, Y14, Y14
-	VANDPS  Y1, Y14, Y14
-	VADDPS  Y14, Y6, Y6
+	VSUBPS  Y14, Y13, Y13
+	VANDPS  Y1, Y13, Y13
+	VADDPS  Y13, Y5, Y5
+	VPAND   Y0, Y11, Y11
 	VPAND   Y0, Y12, Y12
-	VPAND   Y0, Y13, Y13
-	VSUBPS  Y13, Y12, Y12
-	VANDPS  Y1, Y12, Y12
-	VADDPS  Y12, Y7, Y7
-	VMOVUPS 64(R11), Y12
-	VMOVUPS 64(R12), Y13
+	VSUBPS  Y12, Y11, Y11
+	VANDPS  Y1, Y11, Y11
+	VADDPS  Y11, Y6, Y6
+	VMOVUPS 64(R11), Y11
+	VMOVUPS 64(R12), Y12
+	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
-	VPSLLD  $0x10, Y13, Y15
-	VSUBPS  Y15, Y14, Y14
-	VANDPS  Y1, Y14, Y14
-	VADDPS  Y14, Y8, Y8
+	VSUBPS  Y14, Y13, Y13
+	VANDPS  Y1, Y13, Y13
+	VADDPS  Y13, Y7, Y7
+	VPAND   Y0, Y11, Y11
 	VPAND   Y0, Y12, Y12
-	VPAND   Y0, Y13, Y13
-	VSUBPS  Y13, Y12, Y12
-	VANDPS  Y1, Y12, Y12
-	VADDPS  Y12, Y9, Y9
-	VMOVUPS 96(R11), Y12
-	VMOVUPS 96(R12), Y13
+	VSUBPS  Y12, Y11, Y11
+	VANDPS  Y1, Y11, Y11
+	VADDPS  Y11, Y8, Y8
+	VMOVUPS 96(R11), Y11
+	VMOVUPS 96(R12), Y12
+	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
-	VPSLLD  $0x10, Y13, Y15
-	VSUBPS  Y15, Y14, Y14
-	VANDPS  Y1, Y14, Y14
-	VADDPS  Y14, Y10, Y10
+	VSUBPS  Y14, Y13, Y13
+	VANDPS  Y1, Y13, Y13
+	VADDPS  Y13, Y9, Y9
+	VPAND   Y0, Y11, Y11
 	VPAND   Y0, Y12, Y12
-	VPAND   Y0, Y13, Y13
-	VSUBPS  Y13, Y12, Y12
-	VANDPS  Y1, Y12, Y12
-	VADDPS  Y12, Y11, Y11
+	VSUBPS  Y12, Y11, Y11
+	VANDPS  Y1, Y11, Y11
+	VADDPS  Y11, Y10, Y10
 	ADDQ    $+128, R11
 	ADDQ    $+128, R12
 	ADDQ    $-64, R9
@@ -31064,100 +31427,19 @@ after_far_2:
 	JGE     blocks
 
 after_blocks:
-	ANDQ       $+15, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y2, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	TESTQ       $+8, R9
-	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load8:
-	VMOVQ        R9, X13
-	VPBROADCASTW X13, Y13
-	VPCMPGTW     Y3, Y13, Y13
-	VMOVUPS      each_8000<>+0(SB), Y14
-	VPBLENDVB    Y13, Y12, Y14, Y12
-	VMOVAPS      Y2, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	TESTQ       $+8, R9
-	JEQ         after_load8_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load8_2:
-	VPSLLD $0x10, Y12, Y14
-	VPSLLD $0x10, Y13, Y15
-	VSUBPS Y15, Y14, Y14
-	VANDPS Y1, Y14, Y14
-	VADDPS Y14, Y4, Y4
-	VPAND  Y0, Y12, Y12
-	VPAND  Y0, Y13, Y13
-	VSUBPS Y13, Y12, Y12
-	VANDPS Y1, Y12, Y12
-	VADDPS Y12, Y5, Y5
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
+	VADDPS  Y7, Y3, Y3
 	VADDPS  Y8, Y4, Y4
 	VADDPS  Y9, Y5, Y5
 	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
+	VADDPS  Y5, Y3, Y3
 	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
-	VMOVUPS Y4, (R8)
-	VMOVUPS Y5, 256(R8)
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 256(R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -31180,26 +31462,57 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y3
+	VMOVUPS     128(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     64(BX), Y4
+	VMOVUPS     192(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     32(BX), Y4
+	VMOVUPS     160(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     96(BX), Y5
+	VMOVUPS     224(BX), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VADDPS      Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     256(BX), Y4
+	VMOVUPS     384(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     320(BX), Y5
+	VMOVUPS     448(BX), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     288(BX), Y5
+	VMOVUPS     416(BX), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     352(BX), Y6
+	VMOVUPS     480(BX), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VADDPS      Y6, Y8, Y6
@@ -31211,61 +31524,30 @@ after_rewind:
 	VPSRLQ      $0x20, Y4, Y4
 	VPBLENDD    $0xaa, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     256(BX), Y5
-	VMOVUPS     384(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     320(BX), Y6
-	VMOVUPS     448(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     288(BX), Y6
-	VMOVUPS     416(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VMOVUPS     352(BX), Y7
-	VMOVUPS     480(BX), Y8
-	VINSERTF128 $0x01, X8, Y7, Y9
-	VPERM2F128  $0x31, Y8, Y7, Y7
-	VADDPS      Y7, Y9, Y7
-	VUNPCKLPD   Y7, Y6, Y8
-	VUNPCKHPD   Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VPSLLQ      $0x20, Y6, Y7
-	VPBLENDD    $0xaa, Y7, Y5, Y7
-	VPSRLQ      $0x20, Y5, Y5
-	VPBLENDD    $0xaa, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y3, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X3, (R8)
 
 after_store1:
 after_whole_2:
@@ -31277,14 +31559,96 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y2, Y11
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X12
+	VPUNPCKLWD X11, X12, X11
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4:
+	TESTQ       $+8, R9
+	JEQ         after_load8
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X12
+	VINSERTF128 $0x01, X11, Y12, Y11
+
+after_load8:
+	VMOVQ        R9, X12
+	VPBROADCASTW X12, Y12
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y12, Y12
+	VMOVUPS      each_8000<>+0(SB), Y13
+	VPBLENDVB    Y12, Y11, Y13, Y11
+	VMOVAPS      Y2, Y12
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X13
+	VPUNPCKLWD   X12, X13, X12
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X13
+	VPUNPCKLDQ X12, X13, X12
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X13
+	VPUNPCKLQDQ X12, X13, X12
+
+after_load4_2:
+	TESTQ       $+8, R9
+	JEQ         after_load8_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
+
+after_load8_2:
+	VPSLLD $0x10, Y11, Y13
+	VPSLLD $0x10, Y12, Y14
+	VSUBPS Y14, Y13, Y13
+	VANDPS Y1, Y13, Y13
+	VADDPS Y13, Y3, Y3
+	VPAND  Y0, Y11, Y11
+	VPAND  Y0, Y12, Y12
+	VSUBPS Y12, Y11, Y11
+	VANDPS Y1, Y11, Y11
+	VADDPS Y11, Y4, Y4
+	JMP    after_tail
+
 // func l1RowsBF16BF16AVX512(dst uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·l1RowsBF16BF16AVX512(SB), $2112-40
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	VBROADCASTSD each_7fffffff<>+0(SB), Z1
 	VXORPS       X2, X2, X2
-	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z3
-	VBROADCASTSD each_8000<>+0(SB), Z4
 	MOVQ         m+8(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+24(FP), DX
@@ -31314,10 +31678,10 @@ after_whole:
 rows:
 	MOVQ    w+24(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z2, Z3
+	VMOVAPS Z2, Z4
 	VMOVAPS Z2, Z5
 	VMOVAPS Z2, Z6
-	VMOVAPS Z2, Z7
-	VMOVAPS Z2, Z8
 	MOVQ    AX, R11
 	MOVQ    x+16(FP), R12
 	MOVQ    R9, R13
@@ -31357,18 +31721,18 @@ after_far:
 	ADDQ    R14, R11
 	SHLQ    $0x01, R13
 	ADDQ    R13, R12
-	VMOVUPS -64(R11), Z9
-	VMOVUPS -64(R12), Z10
-	VPSLLD  $0x10, Z9, Z11
-	VPSLLD  $0x10, Z10, Z12
-	VSUBPS  Z12, Z11, Z11
-	VANDPS  Z1, Z11, Z11
-	VADDPS  Z11, Z7, Z7
-	VPANDD  Z0, Z9, Z9
-	VPANDD  Z0, Z10, Z10
+	VMOVUPS -64(R11), Z7
+	VMOVUPS -64(R12), Z8
+	VPSLLD  $0x10, Z7, Z9
+	VPSLLD  $0x10, Z8, Z10
 	VSUBPS  Z10, Z9, Z9
 	VANDPS  Z1, Z9, Z9
-	VADDPS  Z9, Z8, Z8
+	VADDPS  Z9, Z5, Z5
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z8, Z8
+	VSUBPS  Z8, Z7, Z7
+	VANDPS  Z1, Z7, Z7
+	VADDPS  Z7, Z6, Z6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -31402,30 +31766,30 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS (R11), Z9
-	VMOVUPS (R12), Z10
-	VPSLLD  $0x10, Z9, Z11
-	VPSLLD  $0x10, Z10, Z12
-	VSUBPS  Z12, Z11, Z11
-	VANDPS  Z1, Z11, Z11
-	VADDPS  Z11, Z5, Z5
-	VPANDD  Z0, Z9, Z9
-	VPANDD  Z0, Z10, Z10
+	VMOVUPS (R11), Z7
+	VMOVUPS (R12), Z8
+	VPSLLD  $0x10, Z7, Z9
+	VPSLLD  $0x10, Z8, Z10
 	VSUBPS  Z10, Z9, Z9
 	VANDPS  Z1, Z9, Z9
-	VADDPS  Z9, Z6, Z6
-	VMOVUPS 64(R11), Z9
-	VMOVUPS 64(R12), Z10
-	VPSLLD  $0x10, Z9, Z11
-	VPSLLD  $0x10, Z10, Z12
-	VSUBPS  Z12, Z11, Z11
-	VANDPS  Z1, Z11, Z11
-	VADDPS  Z11, Z7, Z7
-	VPANDD  Z0, Z9, Z9
-	VPANDD  Z0, Z10, Z10
+	VADDPS  Z9, Z3, Z3
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z8, Z8
+	VSUBPS  Z8, Z7, Z7
+	VANDPS  Z1, Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	VMOVUPS 64(R11), Z7
+	VMOVUPS 64(R12), Z8
+	VPSLLD  $0x10, Z7, Z9
+	VPSLLD  $0x10, Z8, Z10
 	VSUBPS  Z10, Z9, Z9
 	VANDPS  Z1, Z9, Z9
-	VADDPS  Z9, Z8, Z8
+	VADDPS  Z9, Z5, Z5
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z8, Z8
+	VSUBPS  Z8, Z7, Z7
+	VANDPS  Z1, Z7, Z7
+	VADDPS  Z7, Z6, Z6
 	ADDQ    $+128, R11
 	ADDQ    $+128, R12
 	ADDQ    $-64, R9
@@ -31433,40 +31797,15 @@ after_far_2:
 	JGE     blocks
 
 after_blocks:
-	ANDQ         $+31, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z9
-	VMOVQ        R9, X10
-	VPBROADCASTW X10, Z10
-	VPCMPW       $0x01, Z10, Z3, K1
-	VPBLENDMW    Z9, Z4, K1, Z9
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z10
-	VPSLLD       $0x10, Z9, Z11
-	VPSLLD       $0x10, Z10, Z12
-	VSUBPS       Z12, Z11, Z11
-	VANDPS       Z1, Z11, Z11
-	VADDPS       Z11, Z5, Z5
-	VPANDD       Z0, Z9, Z9
-	VPANDD       Z0, Z10, Z10
-	VSUBPS       Z10, Z9, Z9
-	VANDPS       Z1, Z9, Z9
-	VADDPS       Z9, Z6, Z6
+	ANDQ $+31, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z8, Z6, Z6
-	VMOVUPS Z5, (R8)
-	VMOVUPS Z6, 1024(R8)
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 1024(R8)
 	MOVQ    w+24(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -31489,13 +31828,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z5
-	VMOVUPS      512(BX), Z6
+	VMOVUPS      (BX), Z3
+	VMOVUPS      512(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      256(BX), Z4
+	VMOVUPS      768(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      128(BX), Z4
+	VMOVUPS      640(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      384(BX), Z5
+	VMOVUPS      896(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
-	VMOVUPS      256(BX), Z6
-	VMOVUPS      768(BX), Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      64(BX), Z4
+	VMOVUPS      576(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      320(BX), Z5
+	VMOVUPS      832(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      192(BX), Z5
+	VMOVUPS      704(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      448(BX), Z6
+	VMOVUPS      960(BX), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VADDPS       Z6, Z8, Z6
@@ -31504,13 +31891,69 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VADDPS       Z8, Z7, Z5
-	VMOVUPS      128(BX), Z6
-	VMOVUPS      640(BX), Z7
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      1024(BX), Z4
+	VMOVUPS      1536(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      1280(BX), Z5
+	VMOVUPS      1792(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      1152(BX), Z5
+	VMOVUPS      1664(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      1408(BX), Z6
+	VMOVUPS      1920(BX), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VADDPS       Z6, Z8, Z6
-	VMOVUPS      384(BX), Z7
-	VMOVUPS      896(BX), Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      1088(BX), Z5
+	VMOVUPS      1600(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      1344(BX), Z6
+	VMOVUPS      1856(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VADDPS       Z8, Z7, Z5
+	VMOVUPS      1216(BX), Z6
+	VMOVUPS      1728(BX), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      1472(BX), Z7
+	VMOVUPS      1984(BX), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VADDPS       Z7, Z9, Z7
@@ -31522,119 +31965,15 @@ after_rewind:
 	VUNPCKLPD    Z6, Z5, Z7
 	VUNPCKHPD    Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
-	VMOVUPS      64(BX), Z6
-	VMOVUPS      576(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      320(BX), Z7
-	VMOVUPS      832(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VMOVUPS      192(BX), Z7
-	VMOVUPS      704(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      448(BX), Z8
-	VMOVUPS      960(BX), Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z10
-	VSHUFF64X2   $0xee, Z9, Z8, Z8
-	VADDPS       Z8, Z10, Z8
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
-	VPERMI2PS    Z8, Z7, Z9
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
-	VPERMI2PS    Z8, Z7, Z10
-	VADDPS       Z10, Z9, Z7
-	VUNPCKLPD    Z7, Z6, Z8
-	VUNPCKHPD    Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      1024(BX), Z6
-	VMOVUPS      1536(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      1280(BX), Z7
-	VMOVUPS      1792(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VMOVUPS      1152(BX), Z7
-	VMOVUPS      1664(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      1408(BX), Z8
-	VMOVUPS      1920(BX), Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z10
-	VSHUFF64X2   $0xee, Z9, Z8, Z8
-	VADDPS       Z8, Z10, Z8
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
-	VPERMI2PS    Z8, Z7, Z9
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
-	VPERMI2PS    Z8, Z7, Z10
-	VADDPS       Z10, Z9, Z7
-	VUNPCKLPD    Z7, Z6, Z8
-	VUNPCKHPD    Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      1088(BX), Z7
-	VMOVUPS      1600(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      1344(BX), Z8
-	VMOVUPS      1856(BX), Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z10
-	VSHUFF64X2   $0xee, Z9, Z8, Z8
-	VADDPS       Z8, Z10, Z8
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
-	VPERMI2PS    Z8, Z7, Z9
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
-	VPERMI2PS    Z8, Z7, Z10
-	VADDPS       Z10, Z9, Z7
-	VMOVUPS      1216(BX), Z8
-	VMOVUPS      1728(BX), Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z10
-	VSHUFF64X2   $0xee, Z9, Z8, Z8
-	VADDPS       Z8, Z10, Z8
-	VMOVUPS      1472(BX), Z9
-	VMOVUPS      1984(BX), Z10
-	VINSERTF64X4 $0x01, Y10, Z9, Z11
-	VSHUFF64X2   $0xee, Z10, Z9, Z9
-	VADDPS       Z9, Z11, Z9
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
-	VPERMI2PS    Z9, Z8, Z10
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
-	VPERMI2PS    Z9, Z8, Z11
-	VADDPS       Z11, Z10, Z8
-	VUNPCKLPD    Z8, Z7, Z9
-	VUNPCKHPD    Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VADDPS       Z6, Z5, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VADDPS       Z4, Z3, Z3
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z5, (R8)
+	VMOVUPS      Z3, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -31642,7 +31981,7 @@ not_whole:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z5, K1, (R8)
+	VMOVDQU8 Z3, K1, (R8)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -31652,6 +31991,36 @@ after_whole_2:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z7
+	VMOVQ        R9, X8
+	VPBROADCASTW X8, Z8
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z9
+	VPCMPW       $0x01, Z8, Z9, K1
+	VBROADCASTSD each_8000<>+0(SB), Z8
+	VPBLENDMW    Z7, Z8, K1, Z7
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z8
+	VPSLLD       $0x10, Z7, Z9
+	VPSLLD       $0x10, Z8, Z10
+	VSUBPS       Z10, Z9, Z9
+	VANDPS       Z1, Z9, Z9
+	VADDPS       Z9, Z3, Z3
+	VPANDD       Z0, Z7, Z7
+	VPANDD       Z0, Z8, Z8
+	VSUBPS       Z8, Z7, Z7
+	VANDPS       Z1, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	JMP          after_tail
 
 // func cosineRowsF32F32(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·cosineRowsF32F32(SB), NOSPLIT, $0-48
@@ -31666,19 +32035,17 @@ avx512:
 // func cosineRowsF32F32AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·cosineRowsF32F32AVX2(SB), $672-48
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+16(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+32(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    128(SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+40(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   128(SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -31698,14 +32065,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -31748,19 +32115,19 @@ after_far:
 	ADDQ        R14, R12
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y11
-	VFMADD231PS -96(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     -96(R11), Y9
+	VFMADD231PS -96(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y11
-	VFMADD231PS -128(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VMOVUPS     -128(R11), Y9
+	VFMADD231PS -128(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y11
-	VFMADD231PS -224(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VMOVUPS     -224(R11), Y9
+	VFMADD231PS -224(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -31794,18 +32161,18 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Y11
-	VFMADD231PS (R12), Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VMOVUPS     32(R11), Y11
-	VFMADD231PS 32(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VMOVUPS     128(R11), Y11
-	VFMADD231PS 128(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VMOVUPS     160(R11), Y11
-	VFMADD231PS 160(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     (R11), Y9
+	VFMADD231PS (R12), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS 32(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R11), Y9
+	VFMADD231PS 128(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R11), Y9
+	VFMADD231PS 160(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -31813,87 +32180,31 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VADDPS  Y9, Y7, Y3
-	VADDPS  Y10, Y8, Y4
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VADDPS  Y7, Y5, Y1
+	VADDPS  Y8, Y6, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y2, 96(R9)
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -31908,24 +32219,24 @@ after_tail:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y11
-	VFMADD231PS -32(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     -32(R11), Y9
+	VFMADD231PS -32(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks_2
-	VMOVUPS     -64(R11), Y11
-	VFMADD231PS -64(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VMOVUPS     -64(R11), Y9
+	VFMADD231PS -64(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+40
 	JLT         whole_blocks_2
-	VMOVUPS     -160(R11), Y11
-	VFMADD231PS -160(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VMOVUPS     -160(R11), Y9
+	VFMADD231PS -160(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+48
 	JLT         whole_blocks_2
-	VMOVUPS     -192(R11), Y11
-	VFMADD231PS -192(R12), Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	VMOVUPS     -192(R11), Y9
+	VFMADD231PS -192(R12), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
 	CMPQ    R9, $+64
@@ -31933,18 +32244,18 @@ whole_blocks_2:
 	PCALIGN $+64
 
 blocks_2:
-	VMOVUPS     64(R11), Y11
-	VFMADD231PS 64(R12), Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VMOVUPS     96(R11), Y11
-	VFMADD231PS 96(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VMOVUPS     192(R11), Y11
-	VFMADD231PS 192(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VMOVUPS     224(R11), Y11
-	VFMADD231PS 224(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     64(R11), Y9
+	VFMADD231PS 64(R12), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     96(R11), Y9
+	VFMADD231PS 96(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PS 192(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PS 224(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -31952,20 +32263,20 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VADDPS  Y9, Y7, Y4
-	VADDPS  Y10, Y8, Y5
+	VADDPS  (R9), Y1, Y1
+	VADDPS  32(R9), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y7, Y5, Y2
+	VADDPS  Y8, Y6, Y3
 	LEAQ    (SP), R9
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y3, (R8)
-	VMOVUPS Y4, 256(R8)
+	VADDPS  64(R9), Y2, Y2
+	VADDPS  96(R9), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 256(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -31988,60 +32299,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -32049,60 +32360,60 @@ after_whole_2:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     256(BX), Y3
-	VMOVUPS     384(BX), Y4
+	VMOVUPS     256(BX), Y1
+	VMOVUPS     384(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     320(BX), Y2
+	VMOVUPS     448(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     288(BX), Y2
+	VMOVUPS     416(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     352(BX), Y3
+	VMOVUPS     480(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     320(BX), Y4
-	VMOVUPS     448(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     288(BX), Y4
-	VMOVUPS     416(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     352(BX), Y5
-	VMOVUPS     480(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_3
 
 not_whole_2:
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, DI
 	JEQ       after_store2_2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, DI
 	JEQ    after_store1_2
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1_2:
 after_whole_3:
@@ -32114,22 +32425,80 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	JMP         after_tail
+
 // func cosineRowsF32F32AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·cosineRowsF32F32AVX512(SB), $2112-48
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+16(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+32(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+40(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -32149,14 +32518,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	VMOVAPS Z0, Z9
-	VMOVAPS Z0, Z10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -32197,19 +32566,19 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z11
-	VFMADD231PS -64(R12), Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VMOVUPS     -64(R11), Z9
+	VFMADD231PS -64(R12), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z11
-	VFMADD231PS -128(R12), Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
+	VMOVUPS     -128(R11), Z9
+	VFMADD231PS -128(R12), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z11
-	VFMADD231PS -192(R12), Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
+	VMOVUPS     -192(R11), Z9
+	VFMADD231PS -192(R12), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -32243,18 +32612,18 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Z11
-	VFMADD231PS (R12), Z11, Z3
-	VFMADD231PS Z11, Z11, Z7
-	VMOVUPS     64(R11), Z11
-	VFMADD231PS 64(R12), Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
-	VMOVUPS     128(R11), Z11
-	VFMADD231PS 128(R12), Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
-	VMOVUPS     192(R11), Z11
-	VFMADD231PS 192(R12), Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VMOVUPS     (R11), Z9
+	VFMADD231PS (R12), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R11), Z9
+	VFMADD231PS 64(R12), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R11), Z9
+	VFMADD231PS 128(R12), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R11), Z9
+	VFMADD231PS 192(R12), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	ADDQ        $+256, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -32262,36 +32631,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Z12
-	VPCMPD       $0x01, Z12, Z1, K1
-	VBLENDMPS    Z11, Z2, K1, Z11
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z12
-	VFMADD231PS  Z12, Z11, Z3
-	VFMADD231PS  Z11, Z11, Z7
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VADDPS  Z9, Z7, Z4
-	VADDPS  Z10, Z8, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 1024(R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z7, Z5, Z2
+	VADDPS  Z8, Z6, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 1024(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -32314,13 +32666,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -32329,65 +32729,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -32396,20 +32748,68 @@ not_whole:
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	MOVQ         squares+8(FP), R8
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      1024(BX), Z3
-	VMOVUPS      1536(BX), Z4
+	VMOVUPS      1024(BX), Z1
+	VMOVUPS      1536(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1280(BX), Z2
+	VMOVUPS      1792(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      1152(BX), Z2
+	VMOVUPS      1664(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1408(BX), Z3
+	VMOVUPS      1920(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1280(BX), Z4
-	VMOVUPS      1792(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1088(BX), Z2
+	VMOVUPS      1600(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1344(BX), Z3
+	VMOVUPS      1856(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1216(BX), Z3
+	VMOVUPS      1728(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1472(BX), Z4
+	VMOVUPS      1984(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -32418,65 +32818,17 @@ after_whole_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      1152(BX), Z4
-	VMOVUPS      1664(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1408(BX), Z5
-	VMOVUPS      1920(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1088(BX), Z4
-	VMOVUPS      1600(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1344(BX), Z5
-	VMOVUPS      1856(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1216(BX), Z5
-	VMOVUPS      1728(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1472(BX), Z6
-	VMOVUPS      1984(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_3
 
 not_whole_2:
@@ -32484,7 +32836,7 @@ not_whole_2:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -32494,6 +32846,28 @@ after_whole_3:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Z10
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
+	VPCMPD       $0x01, Z10, Z11, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	VBLENDMPS    Z9, Z10, K1, Z9
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VFMADD231PS  Z9, Z9, Z5
+	JMP          after_tail
 
 // func cosineRowsF32F16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·cosineRowsF32F16(SB), NOSPLIT, $0-48
@@ -32508,19 +32882,17 @@ avx512:
 // func cosineRowsF32F16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·cosineRowsF32F16AVX2(SB), $672-48
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+16(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+32(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    128(SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+40(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   128(SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -32540,14 +32912,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -32590,22 +32962,22 @@ after_far:
 	ADDQ        R14, R12
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y11
-	VCVTPH2PS   -48(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     -96(R11), Y9
+	VCVTPH2PS   -48(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y11
-	VCVTPH2PS   -64(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VMOVUPS     -128(R11), Y9
+	VCVTPH2PS   -64(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y11
-	VCVTPH2PS   -112(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VMOVUPS     -224(R11), Y9
+	VCVTPH2PS   -112(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -32639,22 +33011,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Y11
-	VCVTPH2PS   (R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VMOVUPS     32(R11), Y11
-	VCVTPH2PS   16(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VMOVUPS     128(R11), Y11
-	VCVTPH2PS   64(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VMOVUPS     160(R11), Y11
-	VCVTPH2PS   80(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     (R11), Y9
+	VCVTPH2PS   (R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R11), Y9
+	VCVTPH2PS   16(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R11), Y9
+	VCVTPH2PS   64(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R11), Y9
+	VCVTPH2PS   80(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -32662,89 +33034,31 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VCVTPH2PS   X12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VADDPS  Y9, Y7, Y3
-	VADDPS  Y10, Y8, Y4
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VADDPS  Y7, Y5, Y1
+	VADDPS  Y8, Y6, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y2, 96(R9)
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -32759,28 +33073,28 @@ after_tail:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y11
-	VCVTPH2PS   -16(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     -32(R11), Y9
+	VCVTPH2PS   -16(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks_2
-	VMOVUPS     -64(R11), Y11
-	VCVTPH2PS   -32(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VMOVUPS     -64(R11), Y9
+	VCVTPH2PS   -32(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+40
 	JLT         whole_blocks_2
-	VMOVUPS     -160(R11), Y11
-	VCVTPH2PS   -80(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VMOVUPS     -160(R11), Y9
+	VCVTPH2PS   -80(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+48
 	JLT         whole_blocks_2
-	VMOVUPS     -192(R11), Y11
-	VCVTPH2PS   -96(R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	VMOVUPS     -192(R11), Y9
+	VCVTPH2PS   -96(R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
 	CMPQ    R9, $+64
@@ -32788,22 +33102,22 @@ whole_blocks_2:
 	PCALIGN $+64
 
 blocks_2:
-	VMOVUPS     64(R11), Y11
-	VCVTPH2PS   32(R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VMOVUPS     96(R11), Y11
-	VCVTPH2PS   48(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VMOVUPS     192(R11), Y11
-	VCVTPH2PS   96(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VMOVUPS     224(R11), Y11
-	VCVTPH2PS   112(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     64(R11), Y9
+	VCVTPH2PS   32(R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     96(R11), Y9
+	VCVTPH2PS   48(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VCVTPH2PS   96(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VCVTPH2PS   112(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -32811,20 +33125,20 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VADDPS  Y9, Y7, Y4
-	VADDPS  Y10, Y8, Y5
+	VADDPS  (R9), Y1, Y1
+	VADDPS  32(R9), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y7, Y5, Y2
+	VADDPS  Y8, Y6, Y3
 	LEAQ    (SP), R9
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y3, (R8)
-	VMOVUPS Y4, 256(R8)
+	VADDPS  64(R9), Y2, Y2
+	VADDPS  96(R9), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 256(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -32847,60 +33161,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -32908,60 +33222,60 @@ after_whole_2:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     256(BX), Y3
-	VMOVUPS     384(BX), Y4
+	VMOVUPS     256(BX), Y1
+	VMOVUPS     384(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     320(BX), Y2
+	VMOVUPS     448(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     288(BX), Y2
+	VMOVUPS     416(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     352(BX), Y3
+	VMOVUPS     480(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     320(BX), Y4
-	VMOVUPS     448(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     288(BX), Y4
-	VMOVUPS     416(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     352(BX), Y5
-	VMOVUPS     480(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_3
 
 not_whole_2:
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, DI
 	JEQ       after_store2_2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, DI
 	JEQ    after_store1_2
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1_2:
 after_whole_3:
@@ -32973,22 +33287,82 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	JMP         after_tail
+
 // func cosineRowsF32F16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·cosineRowsF32F16AVX512(SB), $2112-48
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+16(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+32(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+40(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -33008,14 +33382,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	VMOVAPS Z0, Z9
-	VMOVAPS Z0, Z10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -33056,22 +33430,22 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z11
-	VCVTPH2PS   -32(R12), Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VMOVUPS     -64(R11), Z9
+	VCVTPH2PS   -32(R12), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z11
-	VCVTPH2PS   -64(R12), Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
+	VMOVUPS     -128(R11), Z9
+	VCVTPH2PS   -64(R12), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z11
-	VCVTPH2PS   -96(R12), Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
+	VMOVUPS     -192(R11), Z9
+	VCVTPH2PS   -96(R12), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -33105,22 +33479,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Z11
-	VCVTPH2PS   (R12), Z12
-	VFMADD231PS Z12, Z11, Z3
-	VFMADD231PS Z11, Z11, Z7
-	VMOVUPS     64(R11), Z11
-	VCVTPH2PS   32(R12), Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
-	VMOVUPS     128(R11), Z11
-	VCVTPH2PS   64(R12), Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
-	VMOVUPS     192(R11), Z11
-	VCVTPH2PS   96(R12), Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VMOVUPS     (R11), Z9
+	VCVTPH2PS   (R12), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R11), Z9
+	VCVTPH2PS   32(R12), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R11), Z9
+	VCVTPH2PS   64(R12), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R11), Z9
+	VCVTPH2PS   96(R12), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -33128,37 +33502,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Z12
-	VPCMPD       $0x01, Z12, Z1, K1
-	VBLENDMPS    Z11, Z2, K1, Z11
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z12
-	VCVTPH2PS    Y12, Z12
-	VFMADD231PS  Z12, Z11, Z3
-	VFMADD231PS  Z11, Z11, Z7
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VADDPS  Z9, Z7, Z4
-	VADDPS  Z10, Z8, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 1024(R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z7, Z5, Z2
+	VADDPS  Z8, Z6, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 1024(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -33181,13 +33537,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -33196,65 +33600,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -33263,20 +33619,68 @@ not_whole:
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	MOVQ         squares+8(FP), R8
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      1024(BX), Z3
-	VMOVUPS      1536(BX), Z4
+	VMOVUPS      1024(BX), Z1
+	VMOVUPS      1536(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1280(BX), Z2
+	VMOVUPS      1792(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      1152(BX), Z2
+	VMOVUPS      1664(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1408(BX), Z3
+	VMOVUPS      1920(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1280(BX), Z4
-	VMOVUPS      1792(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1088(BX), Z2
+	VMOVUPS      1600(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1344(BX), Z3
+	VMOVUPS      1856(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1216(BX), Z3
+	VMOVUPS      1728(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1472(BX), Z4
+	VMOVUPS      1984(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -33285,65 +33689,17 @@ after_whole_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      1152(BX), Z4
-	VMOVUPS      1664(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1408(BX), Z5
-	VMOVUPS      1920(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1088(BX), Z4
-	VMOVUPS      1600(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1344(BX), Z5
-	VMOVUPS      1856(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1216(BX), Z5
-	VMOVUPS      1728(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1472(BX), Z6
-	VMOVUPS      1984(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_3
 
 not_whole_2:
@@ -33351,7 +33707,7 @@ not_whole_2:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -33361,6 +33717,29 @@ after_whole_3:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Z10
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
+	VPCMPD       $0x01, Z10, Z11, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	VBLENDMPS    Z9, Z10, K1, Z9
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	VCVTPH2PS    Y10, Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VFMADD231PS  Z9, Z9, Z5
+	JMP          after_tail
 
 // func cosineRowsF32BF16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·cosineRowsF32BF16(SB), NOSPLIT, $0-48
@@ -33375,19 +33754,17 @@ avx512:
 // func cosineRowsF32BF16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·cosineRowsF32BF16AVX2(SB), $672-48
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+16(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+32(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    128(SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+40(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   128(SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -33407,14 +33784,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -33457,25 +33834,25 @@ after_far:
 	ADDQ        R14, R12
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y11
-	VPMOVZXWD   -48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     -96(R11), Y9
+	VPMOVZXWD   -48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y11
-	VPMOVZXWD   -64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VMOVUPS     -128(R11), Y9
+	VPMOVZXWD   -64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y11
-	VPMOVZXWD   -112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VMOVUPS     -224(R11), Y9
+	VPMOVZXWD   -112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -33509,26 +33886,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Y11
-	VPMOVZXWD   (R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VMOVUPS     32(R11), Y11
-	VPMOVZXWD   16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VMOVUPS     128(R11), Y11
-	VPMOVZXWD   64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VMOVUPS     160(R11), Y11
-	VPMOVZXWD   80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     (R11), Y9
+	VPMOVZXWD   (R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R11), Y9
+	VPMOVZXWD   16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R11), Y9
+	VPMOVZXWD   64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R11), Y9
+	VPMOVZXWD   80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -33536,90 +33913,31 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load1:
-	TESTQ       $+2, R9
-	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
-	VINSERTF128 $0x01, X11, Y12, Y11
-
-after_load4:
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VPMOVZXWD   X12, Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VADDPS  Y9, Y7, Y3
-	VADDPS  Y10, Y8, Y4
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VADDPS  Y7, Y5, Y1
+	VADDPS  Y8, Y6, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y2, 96(R9)
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -33634,32 +33952,32 @@ after_tail:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y11
-	VPMOVZXWD   -16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     -32(R11), Y9
+	VPMOVZXWD   -16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks_2
-	VMOVUPS     -64(R11), Y11
-	VPMOVZXWD   -32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VMOVUPS     -64(R11), Y9
+	VPMOVZXWD   -32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+40
 	JLT         whole_blocks_2
-	VMOVUPS     -160(R11), Y11
-	VPMOVZXWD   -80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VMOVUPS     -160(R11), Y9
+	VPMOVZXWD   -80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+48
 	JLT         whole_blocks_2
-	VMOVUPS     -192(R11), Y11
-	VPMOVZXWD   -96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	VMOVUPS     -192(R11), Y9
+	VPMOVZXWD   -96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
 	CMPQ    R9, $+64
@@ -33667,26 +33985,26 @@ whole_blocks_2:
 	PCALIGN $+64
 
 blocks_2:
-	VMOVUPS     64(R11), Y11
-	VPMOVZXWD   32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VMOVUPS     96(R11), Y11
-	VPMOVZXWD   48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VMOVUPS     192(R11), Y11
-	VPMOVZXWD   96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VMOVUPS     224(R11), Y11
-	VPMOVZXWD   112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VMOVUPS     64(R11), Y9
+	VPMOVZXWD   32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     96(R11), Y9
+	VPMOVZXWD   48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VPMOVZXWD   96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VPMOVZXWD   112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -33694,20 +34012,20 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VADDPS  Y9, Y7, Y4
-	VADDPS  Y10, Y8, Y5
+	VADDPS  (R9), Y1, Y1
+	VADDPS  32(R9), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y7, Y5, Y2
+	VADDPS  Y8, Y6, Y3
 	LEAQ    (SP), R9
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y3, (R8)
-	VMOVUPS Y4, 256(R8)
+	VADDPS  64(R9), Y2, Y2
+	VADDPS  96(R9), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 256(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -33730,60 +34048,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -33791,60 +34109,60 @@ after_whole_2:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     256(BX), Y3
-	VMOVUPS     384(BX), Y4
+	VMOVUPS     256(BX), Y1
+	VMOVUPS     384(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     320(BX), Y2
+	VMOVUPS     448(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     288(BX), Y2
+	VMOVUPS     416(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     352(BX), Y3
+	VMOVUPS     480(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     320(BX), Y4
-	VMOVUPS     448(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     288(BX), Y4
-	VMOVUPS     416(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     352(BX), Y5
-	VMOVUPS     480(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_3
 
 not_whole_2:
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, DI
 	JEQ       after_store2_2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, DI
 	JEQ    after_store1_2
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1_2:
 after_whole_3:
@@ -33856,22 +34174,83 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VPMOVZXWD   X10, Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	JMP         after_tail
+
 // func cosineRowsF32BF16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·cosineRowsF32BF16AVX512(SB), $2112-48
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+16(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+32(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+40(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -33891,14 +34270,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	VMOVAPS Z0, Z9
-	VMOVAPS Z0, Z10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -33939,25 +34318,25 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z11
-	VPMOVZXWD   -32(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VMOVUPS     -64(R11), Z9
+	VPMOVZXWD   -32(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z11
-	VPMOVZXWD   -64(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
+	VMOVUPS     -128(R11), Z9
+	VPMOVZXWD   -64(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z11
-	VPMOVZXWD   -96(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
+	VMOVUPS     -192(R11), Z9
+	VPMOVZXWD   -96(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -33991,26 +34370,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Z11
-	VPMOVZXWD   (R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z3
-	VFMADD231PS Z11, Z11, Z7
-	VMOVUPS     64(R11), Z11
-	VPMOVZXWD   32(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
-	VMOVUPS     128(R11), Z11
-	VPMOVZXWD   64(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
-	VMOVUPS     192(R11), Z11
-	VPMOVZXWD   96(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VMOVUPS     (R11), Z9
+	VPMOVZXWD   (R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R11), Z9
+	VPMOVZXWD   32(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R11), Z9
+	VPMOVZXWD   64(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R11), Z9
+	VPMOVZXWD   96(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	ADDQ        $+256, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -34018,38 +34397,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Z12
-	VPCMPD       $0x01, Z12, Z1, K1
-	VBLENDMPS    Z11, Z2, K1, Z11
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z12
-	VPMOVZXWD    Y12, Z12
-	VPSLLD       $0x10, Z12, Z12
-	VFMADD231PS  Z12, Z11, Z3
-	VFMADD231PS  Z11, Z11, Z7
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VADDPS  Z9, Z7, Z4
-	VADDPS  Z10, Z8, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 1024(R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z7, Z5, Z2
+	VADDPS  Z8, Z6, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 1024(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x02, R9
@@ -34072,13 +34432,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -34087,65 +34495,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -34154,20 +34514,68 @@ not_whole:
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	MOVQ         squares+8(FP), R8
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      1024(BX), Z3
-	VMOVUPS      1536(BX), Z4
+	VMOVUPS      1024(BX), Z1
+	VMOVUPS      1536(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1280(BX), Z2
+	VMOVUPS      1792(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      1152(BX), Z2
+	VMOVUPS      1664(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1408(BX), Z3
+	VMOVUPS      1920(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1280(BX), Z4
-	VMOVUPS      1792(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1088(BX), Z2
+	VMOVUPS      1600(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1344(BX), Z3
+	VMOVUPS      1856(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1216(BX), Z3
+	VMOVUPS      1728(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1472(BX), Z4
+	VMOVUPS      1984(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -34176,65 +34584,17 @@ after_whole_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      1152(BX), Z4
-	VMOVUPS      1664(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1408(BX), Z5
-	VMOVUPS      1920(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1088(BX), Z4
-	VMOVUPS      1600(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1344(BX), Z5
-	VMOVUPS      1856(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1216(BX), Z5
-	VMOVUPS      1728(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1472(BX), Z6
-	VMOVUPS      1984(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_3
 
 not_whole_2:
@@ -34242,7 +34602,7 @@ not_whole_2:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -34252,6 +34612,30 @@ after_whole_3:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Z10
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
+	VPCMPD       $0x01, Z10, Z11, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	VBLENDMPS    Z9, Z10, K1, Z9
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	VPMOVZXWD    Y10, Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VFMADD231PS  Z9, Z9, Z5
+	JMP          after_tail
 
 // func cosineRowsF16F32(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·cosineRowsF16F32(SB), NOSPLIT, $0-48
@@ -34266,19 +34650,17 @@ avx512:
 // func cosineRowsF16F32AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·cosineRowsF16F32AVX2(SB), $672-48
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+16(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+32(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    128(SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+40(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   128(SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -34298,14 +34680,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -34348,19 +34730,19 @@ after_far:
 	ADDQ        R14, R12
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y11
-	VFMADD231PS -96(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   -48(R11), Y9
+	VFMADD231PS -96(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y11
-	VFMADD231PS -128(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VCVTPH2PS   -64(R11), Y9
+	VFMADD231PS -128(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y11
-	VFMADD231PS -224(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VCVTPH2PS   -112(R11), Y9
+	VFMADD231PS -224(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -34394,18 +34776,18 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Y11
-	VFMADD231PS (R12), Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VCVTPH2PS   16(R11), Y11
-	VFMADD231PS 32(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VCVTPH2PS   64(R11), Y11
-	VFMADD231PS 128(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VCVTPH2PS   80(R11), Y11
-	VFMADD231PS 160(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS (R12), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS 32(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS 128(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS 160(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -34413,89 +34795,31 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VCVTPH2PS    X11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VADDPS  Y9, Y7, Y3
-	VADDPS  Y10, Y8, Y4
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VADDPS  Y7, Y5, Y1
+	VADDPS  Y8, Y6, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y2, 96(R9)
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -34510,24 +34834,24 @@ after_tail:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y11
-	VFMADD231PS -32(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   -16(R11), Y9
+	VFMADD231PS -32(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks_2
-	VCVTPH2PS   -32(R11), Y11
-	VFMADD231PS -64(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VCVTPH2PS   -32(R11), Y9
+	VFMADD231PS -64(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+40
 	JLT         whole_blocks_2
-	VCVTPH2PS   -80(R11), Y11
-	VFMADD231PS -160(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VCVTPH2PS   -80(R11), Y9
+	VFMADD231PS -160(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+48
 	JLT         whole_blocks_2
-	VCVTPH2PS   -96(R11), Y11
-	VFMADD231PS -192(R12), Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	VCVTPH2PS   -96(R11), Y9
+	VFMADD231PS -192(R12), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
 	CMPQ    R9, $+64
@@ -34535,18 +34859,18 @@ whole_blocks_2:
 	PCALIGN $+64
 
 blocks_2:
-	VCVTPH2PS   32(R11), Y11
-	VFMADD231PS 64(R12), Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VCVTPH2PS   48(R11), Y11
-	VFMADD231PS 96(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VCVTPH2PS   96(R11), Y11
-	VFMADD231PS 192(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VCVTPH2PS   112(R11), Y11
-	VFMADD231PS 224(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS 64(R12), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS 96(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS 192(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS 224(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -34554,20 +34878,20 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VADDPS  Y9, Y7, Y4
-	VADDPS  Y10, Y8, Y5
+	VADDPS  (R9), Y1, Y1
+	VADDPS  32(R9), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y7, Y5, Y2
+	VADDPS  Y8, Y6, Y3
 	LEAQ    (SP), R9
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y3, (R8)
-	VMOVUPS Y4, 256(R8)
+	VADDPS  64(R9), Y2, Y2
+	VADDPS  96(R9), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 256(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -34590,60 +34914,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -34651,60 +34975,60 @@ after_whole_2:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     256(BX), Y3
-	VMOVUPS     384(BX), Y4
+	VMOVUPS     256(BX), Y1
+	VMOVUPS     384(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     320(BX), Y2
+	VMOVUPS     448(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     288(BX), Y2
+	VMOVUPS     416(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     352(BX), Y3
+	VMOVUPS     480(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     320(BX), Y4
-	VMOVUPS     448(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     288(BX), Y4
-	VMOVUPS     416(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     352(BX), Y5
-	VMOVUPS     480(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_3
 
 not_whole_2:
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, DI
 	JEQ       after_store2_2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, DI
 	JEQ    after_store1_2
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1_2:
 after_whole_3:
@@ -34716,22 +35040,82 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	JMP         after_tail
+
 // func cosineRowsF16F32AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·cosineRowsF16F32AVX512(SB), $2112-48
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+16(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+32(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+40(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -34751,14 +35135,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	VMOVAPS Z0, Z9
-	VMOVAPS Z0, Z10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -34799,19 +35183,19 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z11
-	VFMADD231PS -64(R12), Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VCVTPH2PS   -32(R11), Z9
+	VFMADD231PS -64(R12), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z11
-	VFMADD231PS -128(R12), Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
+	VCVTPH2PS   -64(R11), Z9
+	VFMADD231PS -128(R12), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z11
-	VFMADD231PS -192(R12), Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
+	VCVTPH2PS   -96(R11), Z9
+	VFMADD231PS -192(R12), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -34845,18 +35229,18 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Z11
-	VFMADD231PS (R12), Z11, Z3
-	VFMADD231PS Z11, Z11, Z7
-	VCVTPH2PS   32(R11), Z11
-	VFMADD231PS 64(R12), Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
-	VCVTPH2PS   64(R11), Z11
-	VFMADD231PS 128(R12), Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
-	VCVTPH2PS   96(R11), Z11
-	VFMADD231PS 192(R12), Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VCVTPH2PS   (R11), Z9
+	VFMADD231PS (R12), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R11), Z9
+	VFMADD231PS 64(R12), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R11), Z9
+	VFMADD231PS 128(R12), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R11), Z9
+	VFMADD231PS 192(R12), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -34864,37 +35248,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z11
-	VCVTPH2PS    Y11, Z11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Z12
-	VPCMPD       $0x01, Z12, Z1, K1
-	VBLENDMPS    Z11, Z2, K1, Z11
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z12
-	VFMADD231PS  Z12, Z11, Z3
-	VFMADD231PS  Z11, Z11, Z7
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VADDPS  Z9, Z7, Z4
-	VADDPS  Z10, Z8, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 1024(R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z7, Z5, Z2
+	VADDPS  Z8, Z6, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 1024(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -34917,13 +35283,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -34932,65 +35346,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -34999,20 +35365,68 @@ not_whole:
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	MOVQ         squares+8(FP), R8
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      1024(BX), Z3
-	VMOVUPS      1536(BX), Z4
+	VMOVUPS      1024(BX), Z1
+	VMOVUPS      1536(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1280(BX), Z2
+	VMOVUPS      1792(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      1152(BX), Z2
+	VMOVUPS      1664(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1408(BX), Z3
+	VMOVUPS      1920(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1280(BX), Z4
-	VMOVUPS      1792(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1088(BX), Z2
+	VMOVUPS      1600(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1344(BX), Z3
+	VMOVUPS      1856(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1216(BX), Z3
+	VMOVUPS      1728(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1472(BX), Z4
+	VMOVUPS      1984(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -35021,65 +35435,17 @@ after_whole_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      1152(BX), Z4
-	VMOVUPS      1664(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1408(BX), Z5
-	VMOVUPS      1920(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1088(BX), Z4
-	VMOVUPS      1600(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1344(BX), Z5
-	VMOVUPS      1856(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1216(BX), Z5
-	VMOVUPS      1728(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1472(BX), Z6
-	VMOVUPS      1984(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_3
 
 not_whole_2:
@@ -35087,7 +35453,7 @@ not_whole_2:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -35097,6 +35463,29 @@ after_whole_3:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	VCVTPH2PS    Y9, Z9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Z10
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
+	VPCMPD       $0x01, Z10, Z11, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	VBLENDMPS    Z9, Z10, K1, Z9
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VFMADD231PS  Z9, Z9, Z5
+	JMP          after_tail
 
 // func cosineRowsF16F16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·cosineRowsF16F16(SB), NOSPLIT, $0-48
@@ -35111,19 +35500,17 @@ avx512:
 // func cosineRowsF16F16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·cosineRowsF16F16AVX2(SB), $672-48
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+16(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+32(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    128(SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+40(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   128(SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -35143,14 +35530,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -35193,22 +35580,22 @@ after_far:
 	ADDQ        R14, R12
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y11
-	VCVTPH2PS   -48(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   -48(R11), Y9
+	VCVTPH2PS   -48(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y11
-	VCVTPH2PS   -64(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VCVTPH2PS   -64(R11), Y9
+	VCVTPH2PS   -64(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y11
-	VCVTPH2PS   -112(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VCVTPH2PS   -112(R11), Y9
+	VCVTPH2PS   -112(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -35242,22 +35629,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Y11
-	VCVTPH2PS   (R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VCVTPH2PS   16(R11), Y11
-	VCVTPH2PS   16(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VCVTPH2PS   64(R11), Y11
-	VCVTPH2PS   64(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VCVTPH2PS   80(R11), Y11
-	VCVTPH2PS   80(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   (R11), Y9
+	VCVTPH2PS   (R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R11), Y9
+	VCVTPH2PS   16(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R11), Y9
+	VCVTPH2PS   64(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R11), Y9
+	VCVTPH2PS   80(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -35265,91 +35652,31 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VCVTPH2PS    X11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VCVTPH2PS   X12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VADDPS  Y9, Y7, Y3
-	VADDPS  Y10, Y8, Y4
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VADDPS  Y7, Y5, Y1
+	VADDPS  Y8, Y6, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y2, 96(R9)
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -35364,28 +35691,28 @@ after_tail:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y11
-	VCVTPH2PS   -16(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   -16(R11), Y9
+	VCVTPH2PS   -16(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks_2
-	VCVTPH2PS   -32(R11), Y11
-	VCVTPH2PS   -32(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VCVTPH2PS   -32(R11), Y9
+	VCVTPH2PS   -32(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+40
 	JLT         whole_blocks_2
-	VCVTPH2PS   -80(R11), Y11
-	VCVTPH2PS   -80(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VCVTPH2PS   -80(R11), Y9
+	VCVTPH2PS   -80(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+48
 	JLT         whole_blocks_2
-	VCVTPH2PS   -96(R11), Y11
-	VCVTPH2PS   -96(R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	VCVTPH2PS   -96(R11), Y9
+	VCVTPH2PS   -96(R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
 	CMPQ    R9, $+64
@@ -35393,22 +35720,22 @@ whole_blocks_2:
 	PCALIGN $+64
 
 blocks_2:
-	VCVTPH2PS   32(R11), Y11
-	VCVTPH2PS   32(R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VCVTPH2PS   48(R11), Y11
-	VCVTPH2PS   48(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VCVTPH2PS   96(R11), Y11
-	VCVTPH2PS   96(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VCVTPH2PS   112(R11), Y11
-	VCVTPH2PS   112(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   32(R11), Y9
+	VCVTPH2PS   32(R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   48(R11), Y9
+	VCVTPH2PS   48(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VCVTPH2PS   96(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VCVTPH2PS   112(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -35416,20 +35743,20 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VADDPS  Y9, Y7, Y4
-	VADDPS  Y10, Y8, Y5
+	VADDPS  (R9), Y1, Y1
+	VADDPS  32(R9), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y7, Y5, Y2
+	VADDPS  Y8, Y6, Y3
 	LEAQ    (SP), R9
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y3, (R8)
-	VMOVUPS Y4, 256(R8)
+	VADDPS  64(R9), Y2, Y2
+	VADDPS  96(R9), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 256(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -35452,60 +35779,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -35513,60 +35840,60 @@ after_whole_2:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     256(BX), Y3
-	VMOVUPS     384(BX), Y4
+	VMOVUPS     256(BX), Y1
+	VMOVUPS     384(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     320(BX), Y2
+	VMOVUPS     448(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     288(BX), Y2
+	VMOVUPS     416(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     352(BX), Y3
+	VMOVUPS     480(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     320(BX), Y4
-	VMOVUPS     448(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     288(BX), Y4
-	VMOVUPS     416(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     352(BX), Y5
-	VMOVUPS     480(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_3
 
 not_whole_2:
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, DI
 	JEQ       after_store2_2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, DI
 	JEQ    after_store1_2
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1_2:
 after_whole_3:
@@ -35578,22 +35905,84 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	JMP         after_tail
+
 // func cosineRowsF16F16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·cosineRowsF16F16AVX512(SB), $2112-48
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+16(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+32(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+40(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -35613,14 +36002,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	VMOVAPS Z0, Z9
-	VMOVAPS Z0, Z10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -35661,22 +36050,22 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z11
-	VCVTPH2PS   -32(R12), Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VCVTPH2PS   -32(R11), Z9
+	VCVTPH2PS   -32(R12), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z11
-	VCVTPH2PS   -64(R12), Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
+	VCVTPH2PS   -64(R11), Z9
+	VCVTPH2PS   -64(R12), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z11
-	VCVTPH2PS   -96(R12), Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
+	VCVTPH2PS   -96(R11), Z9
+	VCVTPH2PS   -96(R12), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -35710,22 +36099,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Z11
-	VCVTPH2PS   (R12), Z12
-	VFMADD231PS Z12, Z11, Z3
-	VFMADD231PS Z11, Z11, Z7
-	VCVTPH2PS   32(R11), Z11
-	VCVTPH2PS   32(R12), Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
-	VCVTPH2PS   64(R11), Z11
-	VCVTPH2PS   64(R12), Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
-	VCVTPH2PS   96(R11), Z11
-	VCVTPH2PS   96(R12), Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VCVTPH2PS   (R11), Z9
+	VCVTPH2PS   (R12), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R11), Z9
+	VCVTPH2PS   32(R12), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R11), Z9
+	VCVTPH2PS   64(R12), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R11), Z9
+	VCVTPH2PS   96(R12), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -35733,38 +36122,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z11
-	VCVTPH2PS    Y11, Z11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Z12
-	VPCMPD       $0x01, Z12, Z1, K1
-	VBLENDMPS    Z11, Z2, K1, Z11
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z12
-	VCVTPH2PS    Y12, Z12
-	VFMADD231PS  Z12, Z11, Z3
-	VFMADD231PS  Z11, Z11, Z7
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VADDPS  Z9, Z7, Z4
-	VADDPS  Z10, Z8, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 1024(R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z7, Z5, Z2
+	VADDPS  Z8, Z6, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 1024(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -35787,13 +36157,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -35802,65 +36220,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -35869,20 +36239,68 @@ not_whole:
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	MOVQ         squares+8(FP), R8
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      1024(BX), Z3
-	VMOVUPS      1536(BX), Z4
+	VMOVUPS      1024(BX), Z1
+	VMOVUPS      1536(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1280(BX), Z2
+	VMOVUPS      1792(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      1152(BX), Z2
+	VMOVUPS      1664(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1408(BX), Z3
+	VMOVUPS      1920(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1280(BX), Z4
-	VMOVUPS      1792(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1088(BX), Z2
+	VMOVUPS      1600(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1344(BX), Z3
+	VMOVUPS      1856(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1216(BX), Z3
+	VMOVUPS      1728(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1472(BX), Z4
+	VMOVUPS      1984(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -35891,65 +36309,17 @@ after_whole_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      1152(BX), Z4
-	VMOVUPS      1664(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1408(BX), Z5
-	VMOVUPS      1920(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1088(BX), Z4
-	VMOVUPS      1600(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1344(BX), Z5
-	VMOVUPS      1856(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1216(BX), Z5
-	VMOVUPS      1728(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1472(BX), Z6
-	VMOVUPS      1984(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_3
 
 not_whole_2:
@@ -35957,7 +36327,7 @@ not_whole_2:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -35967,6 +36337,30 @@ after_whole_3:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	VCVTPH2PS    Y9, Z9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Z10
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
+	VPCMPD       $0x01, Z10, Z11, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	VBLENDMPS    Z9, Z10, K1, Z9
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	VCVTPH2PS    Y10, Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VFMADD231PS  Z9, Z9, Z5
+	JMP          after_tail
 
 // func cosineRowsF16BF16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·cosineRowsF16BF16(SB), NOSPLIT, $0-48
@@ -35981,19 +36375,17 @@ avx512:
 // func cosineRowsF16BF16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·cosineRowsF16BF16AVX2(SB), $672-48
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+16(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+32(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    128(SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+40(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   128(SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -36013,14 +36405,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -36063,25 +36455,25 @@ after_far:
 	ADDQ        R14, R12
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y11
-	VPMOVZXWD   -48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   -48(R11), Y9
+	VPMOVZXWD   -48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y11
-	VPMOVZXWD   -64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VCVTPH2PS   -64(R11), Y9
+	VPMOVZXWD   -64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y11
-	VPMOVZXWD   -112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VCVTPH2PS   -112(R11), Y9
+	VPMOVZXWD   -112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -36115,26 +36507,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Y11
-	VPMOVZXWD   (R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VCVTPH2PS   16(R11), Y11
-	VPMOVZXWD   16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VCVTPH2PS   64(R11), Y11
-	VPMOVZXWD   64(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VCVTPH2PS   80(R11), Y11
-	VPMOVZXWD   80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   (R11), Y9
+	VPMOVZXWD   (R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R11), Y9
+	VPMOVZXWD   16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R11), Y9
+	VPMOVZXWD   64(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R11), Y9
+	VPMOVZXWD   80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -36142,92 +36534,31 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VCVTPH2PS    X11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VPMOVZXWD   X12, Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VADDPS  Y9, Y7, Y3
-	VADDPS  Y10, Y8, Y4
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VADDPS  Y7, Y5, Y1
+	VADDPS  Y8, Y6, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y2, 96(R9)
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -36242,32 +36573,32 @@ after_tail:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y11
-	VPMOVZXWD   -16(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   -16(R11), Y9
+	VPMOVZXWD   -16(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks_2
-	VCVTPH2PS   -32(R11), Y11
-	VPMOVZXWD   -32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VCVTPH2PS   -32(R11), Y9
+	VPMOVZXWD   -32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+40
 	JLT         whole_blocks_2
-	VCVTPH2PS   -80(R11), Y11
-	VPMOVZXWD   -80(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VCVTPH2PS   -80(R11), Y9
+	VPMOVZXWD   -80(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+48
 	JLT         whole_blocks_2
-	VCVTPH2PS   -96(R11), Y11
-	VPMOVZXWD   -96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	VCVTPH2PS   -96(R11), Y9
+	VPMOVZXWD   -96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
 	CMPQ    R9, $+64
@@ -36275,26 +36606,26 @@ whole_blocks_2:
 	PCALIGN $+64
 
 blocks_2:
-	VCVTPH2PS   32(R11), Y11
-	VPMOVZXWD   32(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VCVTPH2PS   48(R11), Y11
-	VPMOVZXWD   48(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VCVTPH2PS   96(R11), Y11
-	VPMOVZXWD   96(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VCVTPH2PS   112(R11), Y11
-	VPMOVZXWD   112(R12), Y12
-	VPSLLD      $0x10, Y12, Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VCVTPH2PS   32(R11), Y9
+	VPMOVZXWD   32(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   48(R11), Y9
+	VPMOVZXWD   48(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VPMOVZXWD   96(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VPMOVZXWD   112(R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -36302,20 +36633,20 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VADDPS  Y9, Y7, Y4
-	VADDPS  Y10, Y8, Y5
+	VADDPS  (R9), Y1, Y1
+	VADDPS  32(R9), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y7, Y5, Y2
+	VADDPS  Y8, Y6, Y3
 	LEAQ    (SP), R9
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y3, (R8)
-	VMOVUPS Y4, 256(R8)
+	VADDPS  64(R9), Y2, Y2
+	VADDPS  96(R9), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 256(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -36338,60 +36669,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -36399,60 +36730,60 @@ after_whole_2:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     256(BX), Y3
-	VMOVUPS     384(BX), Y4
+	VMOVUPS     256(BX), Y1
+	VMOVUPS     384(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     320(BX), Y2
+	VMOVUPS     448(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     288(BX), Y2
+	VMOVUPS     416(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     352(BX), Y3
+	VMOVUPS     480(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     320(BX), Y4
-	VMOVUPS     448(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     288(BX), Y4
-	VMOVUPS     416(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     352(BX), Y5
-	VMOVUPS     480(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_3
 
 not_whole_2:
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, DI
 	JEQ       after_store2_2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, DI
 	JEQ    after_store1_2
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1_2:
 after_whole_3:
@@ -36464,22 +36795,85 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VCVTPH2PS    X9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VPMOVZXWD   X10, Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	JMP         after_tail
+
 // func cosineRowsF16BF16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·cosineRowsF16BF16AVX512(SB), $2112-48
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+16(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+32(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+40(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -36499,14 +36893,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	VMOVAPS Z0, Z9
-	VMOVAPS Z0, Z10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -36547,25 +36941,25 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z11
-	VPMOVZXWD   -32(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VCVTPH2PS   -32(R11), Z9
+	VPMOVZXWD   -32(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z11
-	VPMOVZXWD   -64(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
+	VCVTPH2PS   -64(R11), Z9
+	VPMOVZXWD   -64(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z11
-	VPMOVZXWD   -96(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
+	VCVTPH2PS   -96(R11), Z9
+	VPMOVZXWD   -96(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -36599,26 +36993,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VCVTPH2PS   (R11), Z11
-	VPMOVZXWD   (R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z3
-	VFMADD231PS Z11, Z11, Z7
-	VCVTPH2PS   32(R11), Z11
-	VPMOVZXWD   32(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
-	VCVTPH2PS   64(R11), Z11
-	VPMOVZXWD   64(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
-	VCVTPH2PS   96(R11), Z11
-	VPMOVZXWD   96(R12), Z12
-	VPSLLD      $0x10, Z12, Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VCVTPH2PS   (R11), Z9
+	VPMOVZXWD   (R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R11), Z9
+	VPMOVZXWD   32(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R11), Z9
+	VPMOVZXWD   64(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R11), Z9
+	VPMOVZXWD   96(R12), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -36626,39 +37020,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z11
-	VCVTPH2PS    Y11, Z11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Z12
-	VPCMPD       $0x01, Z12, Z1, K1
-	VBLENDMPS    Z11, Z2, K1, Z11
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z12
-	VPMOVZXWD    Y12, Z12
-	VPSLLD       $0x10, Z12, Z12
-	VFMADD231PS  Z12, Z11, Z3
-	VFMADD231PS  Z11, Z11, Z7
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VADDPS  Z9, Z7, Z4
-	VADDPS  Z10, Z8, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 1024(R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z7, Z5, Z2
+	VADDPS  Z8, Z6, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 1024(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -36681,13 +37055,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -36696,65 +37118,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -36763,20 +37137,68 @@ not_whole:
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	MOVQ         squares+8(FP), R8
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      1024(BX), Z3
-	VMOVUPS      1536(BX), Z4
+	VMOVUPS      1024(BX), Z1
+	VMOVUPS      1536(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1280(BX), Z2
+	VMOVUPS      1792(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      1152(BX), Z2
+	VMOVUPS      1664(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1408(BX), Z3
+	VMOVUPS      1920(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1280(BX), Z4
-	VMOVUPS      1792(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1088(BX), Z2
+	VMOVUPS      1600(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1344(BX), Z3
+	VMOVUPS      1856(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1216(BX), Z3
+	VMOVUPS      1728(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1472(BX), Z4
+	VMOVUPS      1984(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -36785,65 +37207,17 @@ after_whole_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      1152(BX), Z4
-	VMOVUPS      1664(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1408(BX), Z5
-	VMOVUPS      1920(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1088(BX), Z4
-	VMOVUPS      1600(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1344(BX), Z5
-	VMOVUPS      1856(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1216(BX), Z5
-	VMOVUPS      1728(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1472(BX), Z6
-	VMOVUPS      1984(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_3
 
 not_whole_2:
@@ -36851,7 +37225,7 @@ not_whole_2:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -36861,6 +37235,31 @@ after_whole_3:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	VCVTPH2PS    Y9, Z9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Z10
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
+	VPCMPD       $0x01, Z10, Z11, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	VBLENDMPS    Z9, Z10, K1, Z9
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	VPMOVZXWD    Y10, Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VFMADD231PS  Z9, Z9, Z5
+	JMP          after_tail
 
 // func cosineRowsBF16F32(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·cosineRowsBF16F32(SB), NOSPLIT, $0-48
@@ -36875,19 +37274,17 @@ avx512:
 // func cosineRowsBF16F32AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·cosineRowsBF16F32AVX2(SB), $672-48
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+16(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+32(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    128(SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+40(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   128(SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -36907,14 +37304,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -36957,22 +37354,22 @@ after_far:
 	ADDQ        R14, R12
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -96(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   -48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -96(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -128(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VPMOVZXWD   -64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -128(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -224(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VPMOVZXWD   -112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -224(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -37006,22 +37403,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS (R12), Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VPMOVZXWD   16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 32(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VPMOVZXWD   64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 128(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VPMOVZXWD   80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 160(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   (R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R12), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -37029,90 +37426,31 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VPMOVZXWD    X11, Y11
-	VPSLLD       $0x10, Y11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X13
-	VPUNPCKLDQ   X12, X13, X12
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load4_2:
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VADDPS  Y9, Y7, Y3
-	VADDPS  Y10, Y8, Y4
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VADDPS  Y7, Y5, Y1
+	VADDPS  Y8, Y6, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y2, 96(R9)
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -37127,28 +37465,28 @@ after_tail:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -32(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   -16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -32(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks_2
-	VPMOVZXWD   -32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -64(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VPMOVZXWD   -32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -64(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+40
 	JLT         whole_blocks_2
-	VPMOVZXWD   -80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -160(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VPMOVZXWD   -80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -160(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+48
 	JLT         whole_blocks_2
-	VPMOVZXWD   -96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS -192(R12), Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	VPMOVZXWD   -96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -192(R12), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
 	CMPQ    R9, $+64
@@ -37156,22 +37494,22 @@ whole_blocks_2:
 	PCALIGN $+64
 
 blocks_2:
-	VPMOVZXWD   32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 64(R12), Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VPMOVZXWD   48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 96(R12), Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VPMOVZXWD   96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 192(R12), Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VPMOVZXWD   112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VFMADD231PS 224(R12), Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R12), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R12), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R12), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R12), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -37179,20 +37517,20 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VADDPS  Y9, Y7, Y4
-	VADDPS  Y10, Y8, Y5
+	VADDPS  (R9), Y1, Y1
+	VADDPS  32(R9), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y7, Y5, Y2
+	VADDPS  Y8, Y6, Y3
 	LEAQ    (SP), R9
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y3, (R8)
-	VMOVUPS Y4, 256(R8)
+	VADDPS  64(R9), Y2, Y2
+	VADDPS  96(R9), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 256(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -37215,60 +37553,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -37276,60 +37614,60 @@ after_whole_2:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     256(BX), Y3
-	VMOVUPS     384(BX), Y4
+	VMOVUPS     256(BX), Y1
+	VMOVUPS     384(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     320(BX), Y2
+	VMOVUPS     448(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     288(BX), Y2
+	VMOVUPS     416(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     352(BX), Y3
+	VMOVUPS     480(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     320(BX), Y4
-	VMOVUPS     448(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     288(BX), Y4
-	VMOVUPS     416(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     352(BX), Y5
-	VMOVUPS     480(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_3
 
 not_whole_2:
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, DI
 	JEQ       after_store2_2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, DI
 	JEQ    after_store1_2
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1_2:
 after_whole_3:
@@ -37341,22 +37679,83 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VPMOVZXWD    X9, Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X11
+	VPUNPCKLDQ   X10, X11, X10
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load4_2:
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	JMP         after_tail
+
 // func cosineRowsBF16F32AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·cosineRowsBF16F32AVX512(SB), $2112-48
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+16(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+32(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+40(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -37376,14 +37775,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	VMOVAPS Z0, Z9
-	VMOVAPS Z0, Z10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -37424,22 +37823,22 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x02, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VFMADD231PS -64(R12), Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VPMOVZXWD   -32(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS -64(R12), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VFMADD231PS -128(R12), Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
+	VPMOVZXWD   -64(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS -128(R12), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VFMADD231PS -192(R12), Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
+	VPMOVZXWD   -96(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS -192(R12), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -37473,22 +37872,22 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VFMADD231PS (R12), Z11, Z3
-	VFMADD231PS Z11, Z11, Z7
-	VPMOVZXWD   32(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VFMADD231PS 64(R12), Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
-	VPMOVZXWD   64(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VFMADD231PS 128(R12), Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
-	VPMOVZXWD   96(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VFMADD231PS 192(R12), Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VPMOVZXWD   (R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS (R12), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 64(R12), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 128(R12), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 192(R12), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	ADDQ        $+128, R11
 	ADDQ        $+256, R12
 	ADDQ        $-64, R9
@@ -37496,38 +37895,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z11
-	VPMOVZXWD    Y11, Z11
-	VPSLLD       $0x10, Z11, Z11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Z12
-	VPCMPD       $0x01, Z12, Z1, K1
-	VBLENDMPS    Z11, Z2, K1, Z11
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z12
-	VFMADD231PS  Z12, Z11, Z3
-	VFMADD231PS  Z11, Z11, Z7
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VADDPS  Z9, Z7, Z4
-	VADDPS  Z10, Z8, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 1024(R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z7, Z5, Z2
+	VADDPS  Z8, Z6, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 1024(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -37550,13 +37930,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -37565,65 +37993,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -37632,20 +38012,68 @@ not_whole:
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	MOVQ         squares+8(FP), R8
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      1024(BX), Z3
-	VMOVUPS      1536(BX), Z4
+	VMOVUPS      1024(BX), Z1
+	VMOVUPS      1536(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1280(BX), Z2
+	VMOVUPS      1792(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      1152(BX), Z2
+	VMOVUPS      1664(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1408(BX), Z3
+	VMOVUPS      1920(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1280(BX), Z4
-	VMOVUPS      1792(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1088(BX), Z2
+	VMOVUPS      1600(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1344(BX), Z3
+	VMOVUPS      1856(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1216(BX), Z3
+	VMOVUPS      1728(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1472(BX), Z4
+	VMOVUPS      1984(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -37654,65 +38082,17 @@ after_whole_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      1152(BX), Z4
-	VMOVUPS      1664(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1408(BX), Z5
-	VMOVUPS      1920(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1088(BX), Z4
-	VMOVUPS      1600(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1344(BX), Z5
-	VMOVUPS      1856(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1216(BX), Z5
-	VMOVUPS      1728(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1472(BX), Z6
-	VMOVUPS      1984(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_3
 
 not_whole_2:
@@ -37720,7 +38100,7 @@ not_whole_2:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -37730,6 +38110,30 @@ after_whole_3:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	VPMOVZXWD    Y9, Z9
+	VPSLLD       $0x10, Z9, Z9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Z10
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
+	VPCMPD       $0x01, Z10, Z11, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	VBLENDMPS    Z9, Z10, K1, Z9
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VFMADD231PS  Z9, Z9, Z5
+	JMP          after_tail
 
 // func cosineRowsBF16F16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·cosineRowsBF16F16(SB), NOSPLIT, $0-48
@@ -37744,19 +38148,17 @@ avx512:
 // func cosineRowsBF16F16AVX2(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·cosineRowsBF16F16AVX2(SB), $672-48
-	VXORPS  X0, X0, X0
-	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	MOVQ    m+16(FP), AX
-	MOVQ    $+0, CX
-	MOVQ    w+32(FP), DX
-	MOVQ    24(DX), DX
-	LEAQ    128(SP), BX
-	ADDQ    $+31, BX
-	ANDQ    $-32, BX
-	MOVQ    n+40(FP), SI
-	CMPQ    CX, SI
-	JGE     after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   128(SP), BX
+	ADDQ   $+31, BX
+	ANDQ   $-32, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -37776,14 +38178,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -37826,25 +38228,25 @@ after_far:
 	ADDQ        R14, R12
 	CMPQ        R13, $+24
 	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -48(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   -48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -48(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -64(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VPMOVZXWD   -64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -64(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+56
 	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -112(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VPMOVZXWD   -112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -112(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -37878,26 +38280,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   (R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VPMOVZXWD   16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   16(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VPMOVZXWD   64(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   64(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VPMOVZXWD   80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   80(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   (R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -37905,92 +38307,31 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+7, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y0, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
-	VPUNPCKLWD X11, X12, X11
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
-	VPUNPCKLDQ X11, X12, X11
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
-	VPUNPCKLQDQ X11, X12, X11
-
-after_load4:
-	VPMOVZXWD    X11, Y11
-	VPSLLD       $0x10, Y11, Y11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Y12
-	VPCMPGTD     Y1, Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y11
-	VMOVAPS      Y0, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
-	VPUNPCKLWD   X12, X13, X12
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4_2:
-	VCVTPH2PS   X12, Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	ANDQ $+7, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VADDPS  Y9, Y7, Y3
-	VADDPS  Y10, Y8, Y4
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VADDPS  Y7, Y5, Y1
+	VADDPS  Y8, Y6, Y2
 	LEAQ    (SP), R9
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y2, 96(R9)
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	VMOVAPS Y0, Y9
-	VMOVAPS Y0, Y10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -38005,32 +38346,32 @@ after_tail:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -16(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   -16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -16(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	CMPQ        R13, $+16
 	JLT         whole_blocks_2
-	VPMOVZXWD   -32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -32(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
+	VPMOVZXWD   -32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -32(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
 	CMPQ        R13, $+40
 	JLT         whole_blocks_2
-	VPMOVZXWD   -80(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -80(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
+	VPMOVZXWD   -80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -80(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
 	CMPQ        R13, $+48
 	JLT         whole_blocks_2
-	VPMOVZXWD   -96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   -96(R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
+	VPMOVZXWD   -96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -96(R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
 	CMPQ    R9, $+64
@@ -38038,26 +38379,26 @@ whole_blocks_2:
 	PCALIGN $+64
 
 blocks_2:
-	VPMOVZXWD   32(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   32(R12), Y12
-	VFMADD231PS Y12, Y11, Y3
-	VFMADD231PS Y11, Y11, Y7
-	VPMOVZXWD   48(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   48(R12), Y12
-	VFMADD231PS Y12, Y11, Y4
-	VFMADD231PS Y11, Y11, Y8
-	VPMOVZXWD   96(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   96(R12), Y12
-	VFMADD231PS Y12, Y11, Y5
-	VFMADD231PS Y11, Y11, Y9
-	VPMOVZXWD   112(R11), Y11
-	VPSLLD      $0x10, Y11, Y11
-	VCVTPH2PS   112(R12), Y12
-	VFMADD231PS Y12, Y11, Y6
-	VFMADD231PS Y11, Y11, Y10
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R12), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R12), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R12), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R12), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -38065,20 +38406,20 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS  Y5, Y3, Y3
-	VADDPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	LEAQ    (SP), R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VADDPS  Y9, Y7, Y4
-	VADDPS  Y10, Y8, Y5
+	VADDPS  (R9), Y1, Y1
+	VADDPS  32(R9), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y7, Y5, Y2
+	VADDPS  Y8, Y6, Y3
 	LEAQ    (SP), R9
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VMOVUPS Y3, (R8)
-	VMOVUPS Y4, 256(R8)
+	VADDPS  64(R9), Y2, Y2
+	VADDPS  96(R9), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 256(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -38101,60 +38442,60 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y3
-	VMOVUPS     128(BX), Y4
+	VMOVUPS     (BX), Y1
+	VMOVUPS     128(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     64(BX), Y2
+	VMOVUPS     192(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     32(BX), Y2
+	VMOVUPS     160(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     96(BX), Y3
+	VMOVUPS     224(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     64(BX), Y4
-	VMOVUPS     192(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     160(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     96(BX), Y5
-	VMOVUPS     224(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1:
 after_whole_2:
@@ -38162,60 +38503,60 @@ after_whole_2:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     256(BX), Y3
-	VMOVUPS     384(BX), Y4
+	VMOVUPS     256(BX), Y1
+	VMOVUPS     384(BX), Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     320(BX), Y2
+	VMOVUPS     448(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPD   Y2, Y1, Y3
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     288(BX), Y2
+	VMOVUPS     416(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     352(BX), Y3
+	VMOVUPS     480(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     320(BX), Y4
-	VMOVUPS     448(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VUNPCKLPD   Y4, Y3, Y5
-	VUNPCKHPD   Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     288(BX), Y4
-	VMOVUPS     416(BX), Y5
-	VINSERTF128 $0x01, X5, Y4, Y6
-	VPERM2F128  $0x31, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     352(BX), Y5
-	VMOVUPS     480(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VPSLLQ      $0x20, Y4, Y5
-	VPBLENDD    $0xaa, Y5, Y3, Y5
-	VPSRLQ      $0x20, Y3, Y3
-	VPBLENDD    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VPSLLQ      $0x20, Y2, Y3
+	VPBLENDD    $0xaa, Y3, Y1, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPBLENDD    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
 	CMPQ        DI, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y1, (R8)
 	JMP         after_whole_3
 
 not_whole_2:
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, DI
 	JEQ       after_store2_2
-	VMOVSD    X3, (R8)
-	VUNPCKHPD X3, X3, X3
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, DI
 	JEQ    after_store1_2
-	VMOVSS X3, (R8)
+	VMOVSS X1, (R8)
 
 after_store1_2:
 after_whole_3:
@@ -38227,22 +38568,85 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y0, Y9
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load4:
+	VPMOVZXWD    X9, Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VMOVUPS      each_80000000<>+0(SB), Y11
+	VBLENDVPS    Y10, Y9, Y11, Y9
+	VMOVAPS      Y0, Y10
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X11
+	VPUNPCKLWD   X10, X11, X10
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4_2:
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	JMP         after_tail
+
 // func cosineRowsBF16F16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·cosineRowsBF16F16AVX512(SB), $2112-48
-	VXORPS       X0, X0, X0
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         m+16(FP), AX
-	MOVQ         $+0, CX
-	MOVQ         w+32(FP), DX
-	MOVQ         24(DX), DX
-	LEAQ         (SP), BX
-	ADDQ         $+63, BX
-	ANDQ         $-64, BX
-	MOVQ         n+40(FP), SI
-	CMPQ         CX, SI
-	JGE          after_groups
+	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   w+32(FP), DX
+	MOVQ   24(DX), DX
+	LEAQ   (SP), BX
+	ADDQ   $+63, BX
+	ANDQ   $-64, BX
+	MOVQ   n+40(FP), SI
+	CMPQ   CX, SI
+	JGE    after_groups
 
 groups:
 	MOVQ n+40(FP), DI
@@ -38262,14 +38666,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	VMOVAPS Z0, Z9
-	VMOVAPS Z0, Z10
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -38310,25 +38714,25 @@ after_far:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VCVTPH2PS   -32(R12), Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VPMOVZXWD   -32(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   -32(R12), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VCVTPH2PS   -64(R12), Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
+	VPMOVZXWD   -64(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   -64(R12), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
 	CMPQ        R13, $+48
 	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VCVTPH2PS   -96(R12), Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
+	VPMOVZXWD   -96(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   -96(R12), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -38362,26 +38766,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VPMOVZXWD   (R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VCVTPH2PS   (R12), Z12
-	VFMADD231PS Z12, Z11, Z3
-	VFMADD231PS Z11, Z11, Z7
-	VPMOVZXWD   32(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VCVTPH2PS   32(R12), Z12
-	VFMADD231PS Z12, Z11, Z4
-	VFMADD231PS Z11, Z11, Z8
-	VPMOVZXWD   64(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VCVTPH2PS   64(R12), Z12
-	VFMADD231PS Z12, Z11, Z5
-	VFMADD231PS Z11, Z11, Z9
-	VPMOVZXWD   96(R11), Z11
-	VPSLLD      $0x10, Z11, Z11
-	VCVTPH2PS   96(R12), Z12
-	VFMADD231PS Z12, Z11, Z6
-	VFMADD231PS Z11, Z11, Z10
+	VPMOVZXWD   (R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   (R12), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   32(R12), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   64(R12), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R11), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   96(R12), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -38389,39 +38793,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+15, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z11
-	VPMOVZXWD    Y11, Z11
-	VPSLLD       $0x10, Z11, Z11
-	VMOVQ        R9, X12
-	VBROADCASTSS X12, Z12
-	VPCMPD       $0x01, Z12, Z1, K1
-	VBLENDMPS    Z11, Z2, K1, Z11
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z12
-	VCVTPH2PS    Y12, Z12
-	VFMADD231PS  Z12, Z11, Z3
-	VFMADD231PS  Z11, Z11, Z7
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z5, Z3, Z3
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VADDPS  Z9, Z7, Z4
-	VADDPS  Z10, Z8, Z5
-	VADDPS  Z5, Z4, Z4
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 1024(R8)
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z7, Z5, Z2
+	VADDPS  Z8, Z6, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 1024(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -38444,13 +38828,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      512(BX), Z4
+	VMOVUPS      (BX), Z1
+	VMOVUPS      512(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      256(BX), Z2
+	VMOVUPS      768(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      640(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      384(BX), Z3
+	VMOVUPS      896(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      768(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      576(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      320(BX), Z3
+	VMOVUPS      832(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      704(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      448(BX), Z4
+	VMOVUPS      960(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -38459,65 +38891,17 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      640(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      384(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      832(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      192(BX), Z5
-	VMOVUPS      704(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      448(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -38526,20 +38910,68 @@ not_whole:
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_2:
 	MOVQ         squares+8(FP), R8
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      1024(BX), Z3
-	VMOVUPS      1536(BX), Z4
+	VMOVUPS      1024(BX), Z1
+	VMOVUPS      1536(BX), Z2
+	VINSERTF64X4 $0x01, Y2, Z1, Z3
+	VSHUFF64X2   $0xee, Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1280(BX), Z2
+	VMOVUPS      1792(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
+	VMOVUPS      1152(BX), Z2
+	VMOVUPS      1664(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1408(BX), Z3
+	VMOVUPS      1920(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1280(BX), Z4
-	VMOVUPS      1792(BX), Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VUNPCKLPD    Z2, Z1, Z3
+	VUNPCKHPD    Z2, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      1088(BX), Z2
+	VMOVUPS      1600(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      1344(BX), Z3
+	VMOVUPS      1856(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1216(BX), Z3
+	VMOVUPS      1728(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1472(BX), Z4
+	VMOVUPS      1984(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
@@ -38548,65 +38980,17 @@ after_whole_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
-	VMOVUPS      1152(BX), Z4
-	VMOVUPS      1664(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1408(BX), Z5
-	VMOVUPS      1920(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VUNPCKLPD    Z4, Z3, Z5
-	VUNPCKHPD    Z4, Z3, Z3
-	VADDPS       Z3, Z5, Z3
-	VMOVUPS      1088(BX), Z4
-	VMOVUPS      1600(BX), Z5
-	VINSERTF64X4 $0x01, Y5, Z4, Z6
-	VSHUFF64X2   $0xee, Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      1344(BX), Z5
-	VMOVUPS      1856(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1216(BX), Z5
-	VMOVUPS      1728(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1472(BX), Z6
-	VMOVUPS      1984(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VUNPCKHPD    Z5, Z4, Z4
-	VADDPS       Z4, Z6, Z4
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
-	VPERMI2PS    Z4, Z3, Z5
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
-	VPERMI2PS    Z4, Z3, Z6
-	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z3
+	VPERMI2PS    Z2, Z1, Z3
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
+	VPERMI2PS    Z2, Z1, Z4
+	VADDPS       Z4, Z3, Z1
 	CMPQ         DI, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z1, (R8)
 	JMP          after_whole_3
 
 not_whole_2:
@@ -38614,7 +38998,7 @@ not_whole_2:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	VMOVDQU8 Z1, K1, (R8)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -38624,6 +39008,31 @@ after_whole_3:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	VPMOVZXWD    Y9, Z9
+	VPSLLD       $0x10, Z9, Z9
+	VMOVQ        R9, X10
+	VBROADCASTSS X10, Z10
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
+	VPCMPD       $0x01, Z10, Z11, K1
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	VBLENDMPS    Z9, Z10, K1, Z9
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	VCVTPH2PS    Y10, Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VFMADD231PS  Z9, Z9, Z5
+	JMP          after_tail
 
 // func cosineRowsBF16BF16(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 TEXT ·cosineRowsBF16BF16(SB), NOSPLIT, $0-48
@@ -38640,8 +39049,6 @@ avx512:
 TEXT ·cosineRowsBF16BF16AVX2(SB), $1184-48
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
-	VMOVUPS each_8000<>+0(SB), Y3
 	MOVQ    m+16(FP), AX
 	MOVQ    $+0, CX
 	MOVQ    w+32(FP), DX
@@ -38671,14 +39078,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -38721,16 +39128,16 @@ after_far:
 	ADDQ        R14, R12
 	CMPQ        R13, $+32
 	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y12
-	VMOVUPS     -64(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y6
-	VFMADD231PS Y14, Y14, Y10
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y7
-	VFMADD231PS Y12, Y12, Y11
+	VMOVUPS     -64(R11), Y10
+	VMOVUPS     -64(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VFMADD231PS Y10, Y10, Y9
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -38764,26 +39171,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Y12
-	VMOVUPS     (R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y4
-	VFMADD231PS Y14, Y14, Y8
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y5
-	VFMADD231PS Y12, Y12, Y9
-	VMOVUPS     64(R11), Y12
-	VMOVUPS     64(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y6
-	VFMADD231PS Y14, Y14, Y10
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y7
-	VFMADD231PS Y12, Y12, Y11
+	VMOVUPS     (R11), Y10
+	VMOVUPS     (R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VFMADD231PS Y10, Y10, Y7
+	VMOVUPS     64(R11), Y10
+	VMOVUPS     64(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VFMADD231PS Y10, Y10, Y9
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -38791,109 +39198,31 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ       $+15, R9
-	CMPQ       R9, $+0
-	JEQ        after_tail
-	VMOVAPS    Y1, Y12
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
-	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X13
-	VPUNPCKLWD X12, X13, X12
-
-after_load1:
-	TESTQ      $+2, R9
-	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X13
-	VPUNPCKLDQ X12, X13, X12
-
-after_load2:
-	TESTQ       $+4, R9
-	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X13
-	VPUNPCKLQDQ X12, X13, X12
-
-after_load4:
-	TESTQ       $+8, R9
-	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X13
-	VINSERTF128 $0x01, X12, Y13, Y12
-
-after_load8:
-	VMOVQ        R9, X13
-	VPBROADCASTW X13, Y13
-	VPCMPGTW     Y2, Y13, Y13
-	VPBLENDVB    Y13, Y12, Y3, Y12
-	VMOVAPS      Y1, Y13
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X14
-	VPUNPCKLWD   X13, X14, X13
-
-after_load1_2:
-	TESTQ      $+2, R9
-	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X14
-	VPUNPCKLDQ X13, X14, X13
-
-after_load2_2:
-	TESTQ       $+4, R9
-	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X14
-	VPUNPCKLQDQ X13, X14, X13
-
-after_load4_2:
-	TESTQ       $+8, R9
-	JEQ         after_load8_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X14
-	VINSERTF128 $0x01, X13, Y14, Y13
-
-after_load8_2:
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y4
-	VFMADD231PS Y14, Y14, Y8
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y5
-	VFMADD231PS Y12, Y12, Y9
+	ANDQ $+15, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
 	LEAQ    (SP), R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	VADDPS  Y10, Y8, Y4
-	VADDPS  Y11, Y9, Y5
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	VADDPS  Y8, Y6, Y2
+	VADDPS  Y9, Y7, Y3
 	LEAQ    (SP), R9
-	VMOVUPS Y4, 64(R9)
-	VMOVUPS Y5, 96(R9)
+	VMOVUPS Y2, 64(R9)
+	VMOVUPS Y3, 96(R9)
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
 	VMOVAPS Y1, Y5
 	VMOVAPS Y1, Y6
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	VMOVAPS Y1, Y10
-	VMOVAPS Y1, Y11
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -38908,28 +39237,28 @@ after_tail:
 	MOVQ        R13, R14
 	SHLQ        $0x01, R14
 	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y12
-	VMOVUPS     -32(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y6
-	VFMADD231PS Y14, Y14, Y10
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y7
-	VFMADD231PS Y12, Y12, Y11
+	VMOVUPS     -32(R11), Y10
+	VMOVUPS     -32(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VFMADD231PS Y10, Y10, Y9
 	CMPQ        R13, $+48
 	JLT         whole_blocks_2
-	VMOVUPS     -96(R11), Y12
-	VMOVUPS     -96(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y4
-	VFMADD231PS Y14, Y14, Y8
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y5
-	VFMADD231PS Y12, Y12, Y9
+	VMOVUPS     -96(R11), Y10
+	VMOVUPS     -96(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VFMADD231PS Y10, Y10, Y7
 
 whole_blocks_2:
 	CMPQ    R9, $+64
@@ -38937,26 +39266,26 @@ whole_blocks_2:
 	PCALIGN $+64
 
 blocks_2:
-	VMOVUPS     32(R11), Y12
-	VMOVUPS     32(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y4
-	VFMADD231PS Y14, Y14, Y8
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y5
-	VFMADD231PS Y12, Y12, Y9
-	VMOVUPS     96(R11), Y12
-	VMOVUPS     96(R12), Y13
-	VPSLLD      $0x10, Y12, Y14
-	VPSLLD      $0x10, Y13, Y15
-	VFMADD231PS Y15, Y14, Y6
-	VFMADD231PS Y14, Y14, Y10
-	VPAND       Y0, Y12, Y12
-	VPAND       Y0, Y13, Y13
-	VFMADD231PS Y13, Y12, Y7
-	VFMADD231PS Y12, Y12, Y11
+	VMOVUPS     32(R11), Y10
+	VMOVUPS     32(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VFMADD231PS Y10, Y10, Y7
+	VMOVUPS     96(R11), Y10
+	VMOVUPS     96(R12), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VFMADD231PS Y10, Y10, Y9
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -38964,20 +39293,20 @@ blocks_2:
 	JGE         blocks_2
 
 after_blocks_2:
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
 	LEAQ    (SP), R9
-	VADDPS  (R9), Y4, Y4
-	VADDPS  32(R9), Y5, Y5
-	VADDPS  Y10, Y8, Y6
-	VADDPS  Y11, Y9, Y7
+	VADDPS  (R9), Y2, Y2
+	VADDPS  32(R9), Y3, Y3
+	VADDPS  Y8, Y6, Y4
+	VADDPS  Y9, Y7, Y5
 	LEAQ    (SP), R9
-	VADDPS  64(R9), Y6, Y6
-	VADDPS  96(R9), Y7, Y7
-	VMOVUPS Y4, (R8)
-	VMOVUPS Y5, 256(R8)
-	VMOVUPS Y6, 512(R8)
-	VMOVUPS Y7, 768(R8)
+	VADDPS  64(R9), Y4, Y4
+	VADDPS  96(R9), Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 256(R8)
+	VMOVUPS Y4, 512(R8)
+	VMOVUPS Y5, 768(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -39000,92 +39329,92 @@ after_rewind:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     (BX), Y4
-	VMOVUPS     128(BX), Y5
+	VMOVUPS     (BX), Y2
+	VMOVUPS     128(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(BX), Y3
+	VMOVUPS     192(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     32(BX), Y3
+	VMOVUPS     160(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     96(BX), Y4
+	VMOVUPS     224(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     192(BX), Y6
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     256(BX), Y3
+	VMOVUPS     384(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     320(BX), Y4
+	VMOVUPS     448(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     288(BX), Y4
+	VMOVUPS     416(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     352(BX), Y5
+	VMOVUPS     480(BX), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VADDPS      Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     32(BX), Y5
-	VMOVUPS     160(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     96(BX), Y6
-	VMOVUPS     224(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     256(BX), Y5
-	VMOVUPS     384(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     320(BX), Y6
-	VMOVUPS     448(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     288(BX), Y6
-	VMOVUPS     416(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VMOVUPS     352(BX), Y7
-	VMOVUPS     480(BX), Y8
-	VINSERTF128 $0x01, X8, Y7, Y9
-	VPERM2F128  $0x31, Y8, Y7, Y7
-	VADDPS      Y7, Y9, Y7
-	VUNPCKLPD   Y7, Y6, Y8
-	VUNPCKHPD   Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VPSLLQ      $0x20, Y6, Y7
-	VPBLENDD    $0xaa, Y7, Y5, Y7
-	VPSRLQ      $0x20, Y5, Y5
-	VPBLENDD    $0xaa, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VADDPS      Y5, Y4, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VADDPS      Y3, Y2, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_2
 
 not_whole:
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1:
 after_whole_2:
@@ -39093,92 +39422,92 @@ after_whole_2:
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
 	ADDQ        R9, R8
-	VMOVUPS     512(BX), Y4
-	VMOVUPS     640(BX), Y5
+	VMOVUPS     512(BX), Y2
+	VMOVUPS     640(BX), Y3
+	VINSERTF128 $0x01, X3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     576(BX), Y3
+	VMOVUPS     704(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VUNPCKLPD   Y3, Y2, Y4
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     544(BX), Y3
+	VMOVUPS     672(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     608(BX), Y4
+	VMOVUPS     736(BX), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     576(BX), Y5
-	VMOVUPS     704(BX), Y6
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VPSLLQ      $0x20, Y3, Y4
+	VPBLENDD    $0xaa, Y4, Y2, Y4
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     768(BX), Y3
+	VMOVUPS     896(BX), Y4
+	VINSERTF128 $0x01, X4, Y3, Y5
+	VPERM2F128  $0x31, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     832(BX), Y4
+	VMOVUPS     960(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VUNPCKLPD   Y4, Y3, Y5
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     800(BX), Y4
+	VMOVUPS     928(BX), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     864(BX), Y5
+	VMOVUPS     992(BX), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VADDPS      Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     544(BX), Y5
-	VMOVUPS     672(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     608(BX), Y6
-	VMOVUPS     736(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VPSLLQ      $0x20, Y5, Y6
-	VPBLENDD    $0xaa, Y6, Y4, Y6
-	VPSRLQ      $0x20, Y4, Y4
-	VPBLENDD    $0xaa, Y5, Y4, Y4
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     768(BX), Y5
-	VMOVUPS     896(BX), Y6
-	VINSERTF128 $0x01, X6, Y5, Y7
-	VPERM2F128  $0x31, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     832(BX), Y6
-	VMOVUPS     960(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VUNPCKLPD   Y6, Y5, Y7
-	VUNPCKHPD   Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VMOVUPS     800(BX), Y6
-	VMOVUPS     928(BX), Y7
-	VINSERTF128 $0x01, X7, Y6, Y8
-	VPERM2F128  $0x31, Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VMOVUPS     864(BX), Y7
-	VMOVUPS     992(BX), Y8
-	VINSERTF128 $0x01, X8, Y7, Y9
-	VPERM2F128  $0x31, Y8, Y7, Y7
-	VADDPS      Y7, Y9, Y7
-	VUNPCKLPD   Y7, Y6, Y8
-	VUNPCKHPD   Y7, Y6, Y6
-	VADDPS      Y6, Y8, Y6
-	VPSLLQ      $0x20, Y6, Y7
-	VPBLENDD    $0xaa, Y7, Y5, Y7
-	VPSRLQ      $0x20, Y5, Y5
-	VPBLENDD    $0xaa, Y6, Y5, Y5
-	VADDPS      Y5, Y7, Y5
-	VADDPS      Y5, Y4, Y4
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y3, Y5
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VADDPS      Y3, Y2, Y2
 	CMPQ        DI, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y2, (R8)
 	JMP         after_whole_3
 
 not_whole_2:
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, DI
 	JEQ       after_store2_2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, DI
 	JEQ    after_store1_2
-	VMOVSS X4, (R8)
+	VMOVSS X2, (R8)
 
 after_store1_2:
 after_whole_3:
@@ -39190,13 +39519,93 @@ after_groups:
 	VZEROUPPER
 	RET
 
+tail:
+	VMOVAPS    Y1, Y10
+	MOVQ       R9, R13
+	SHLQ       $0x01, R13
+	ADDQ       R13, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-2, R11
+	MOVWQZX    (R11), R13
+	VMOVQ      R13, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load1:
+	TESTQ      $+2, R9
+	JEQ        after_load2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load4:
+	TESTQ       $+8, R9
+	JEQ         after_load8
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load8:
+	VMOVQ        R9, X11
+	VPBROADCASTW X11, Y11
+	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y11, Y11
+	VMOVUPS      each_8000<>+0(SB), Y12
+	VPBLENDVB    Y11, Y10, Y12, Y10
+	VMOVAPS      Y1, Y11
+	MOVQ         R9, R11
+	SHLQ         $0x01, R11
+	ADDQ         R11, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-2, R12
+	MOVWQZX      (R12), R11
+	VMOVQ        R11, X12
+	VPUNPCKLWD   X11, X12, X11
+
+after_load1_2:
+	TESTQ      $+2, R9
+	JEQ        after_load2_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X12
+	VPUNPCKLDQ X11, X12, X11
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X12
+	VPUNPCKLQDQ X11, X12, X11
+
+after_load4_2:
+	TESTQ       $+8, R9
+	JEQ         after_load8_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X12
+	VINSERTF128 $0x01, X11, Y12, Y11
+
+after_load8_2:
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VFMADD231PS Y10, Y10, Y7
+	JMP         after_tail
+
 // func cosineRowsBF16BF16AVX512(dst uintptr, squares uintptr, m uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·cosineRowsBF16BF16AVX512(SB), $4160-48
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z2
-	VBROADCASTSD each_8000<>+0(SB), Z3
 	MOVQ         m+16(FP), AX
 	MOVQ         $+0, CX
 	MOVQ         w+32(FP), DX
@@ -39226,14 +39635,14 @@ after_whole:
 rows:
 	MOVQ    w+32(FP), R9
 	MOVQ    (R9), R9
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
 	VMOVAPS Z1, Z6
 	VMOVAPS Z1, Z7
 	VMOVAPS Z1, Z8
 	VMOVAPS Z1, Z9
-	VMOVAPS Z1, Z10
-	VMOVAPS Z1, Z11
 	MOVQ    AX, R11
 	MOVQ    x+24(FP), R12
 	MOVQ    R9, R13
@@ -39273,16 +39682,16 @@ after_far:
 	ADDQ        R14, R11
 	SHLQ        $0x01, R13
 	ADDQ        R13, R12
-	VMOVUPS     -64(R11), Z12
-	VMOVUPS     -64(R12), Z13
-	VPSLLD      $0x10, Z12, Z14
-	VPSLLD      $0x10, Z13, Z15
-	VFMADD231PS Z15, Z14, Z6
-	VFMADD231PS Z14, Z14, Z10
-	VPANDD      Z0, Z12, Z12
-	VPANDD      Z0, Z13, Z13
-	VFMADD231PS Z13, Z12, Z7
-	VFMADD231PS Z12, Z12, Z11
+	VMOVUPS     -64(R11), Z10
+	VMOVUPS     -64(R12), Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPSLLD      $0x10, Z11, Z13
+	VFMADD231PS Z13, Z12, Z4
+	VFMADD231PS Z12, Z12, Z8
+	VPANDD      Z0, Z10, Z10
+	VPANDD      Z0, Z11, Z11
+	VFMADD231PS Z11, Z10, Z5
+	VFMADD231PS Z10, Z10, Z9
 
 whole_blocks:
 	CMPQ    R9, $+64
@@ -39316,26 +39725,26 @@ not_along_2:
 
 after_along_2:
 after_far_2:
-	VMOVUPS     (R11), Z12
-	VMOVUPS     (R12), Z13
-	VPSLLD      $0x10, Z12, Z14
-	VPSLLD      $0x10, Z13, Z15
-	VFMADD231PS Z15, Z14, Z4
-	VFMADD231PS Z14, Z14, Z8
-	VPANDD      Z0, Z12, Z12
-	VPANDD      Z0, Z13, Z13
-	VFMADD231PS Z13, Z12, Z5
-	VFMADD231PS Z12, Z12, Z9
-	VMOVUPS     64(R11), Z12
-	VMOVUPS     64(R12), Z13
-	VPSLLD      $0x10, Z12, Z14
-	VPSLLD      $0x10, Z13, Z15
-	VFMADD231PS Z15, Z14, Z6
-	VFMADD231PS Z14, Z14, Z10
-	VPANDD      Z0, Z12, Z12
-	VPANDD      Z0, Z13, Z13
-	VFMADD231PS Z13, Z12, Z7
-	VFMADD231PS Z12, Z12, Z11
+	VMOVUPS     (R11), Z10
+	VMOVUPS     (R12), Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPSLLD      $0x10, Z11, Z13
+	VFMADD231PS Z13, Z12, Z2
+	VFMADD231PS Z12, Z12, Z6
+	VPANDD      Z0, Z10, Z10
+	VPANDD      Z0, Z11, Z11
+	VFMADD231PS Z11, Z10, Z3
+	VFMADD231PS Z10, Z10, Z7
+	VMOVUPS     64(R11), Z10
+	VMOVUPS     64(R12), Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPSLLD      $0x10, Z11, Z13
+	VFMADD231PS Z13, Z12, Z4
+	VFMADD231PS Z12, Z12, Z8
+	VPANDD      Z0, Z10, Z10
+	VPANDD      Z0, Z11, Z11
+	VFMADD231PS Z11, Z10, Z5
+	VFMADD231PS Z10, Z10, Z9
 	ADDQ        $+128, R11
 	ADDQ        $+128, R12
 	ADDQ        $-64, R9
@@ -39343,42 +39752,19 @@ after_far_2:
 	JGE         blocks
 
 after_blocks:
-	ANDQ         $+31, R9
-	CMPQ         R9, $+0
-	JEQ          after_tail
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z12
-	VMOVQ        R9, X13
-	VPBROADCASTW X13, Z13
-	VPCMPW       $0x01, Z13, Z2, K1
-	VPBLENDMW    Z12, Z3, K1, Z12
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z13
-	VPSLLD       $0x10, Z12, Z14
-	VPSLLD       $0x10, Z13, Z15
-	VFMADD231PS  Z15, Z14, Z4
-	VFMADD231PS  Z14, Z14, Z8
-	VPANDD       Z0, Z12, Z12
-	VPANDD       Z0, Z13, Z13
-	VFMADD231PS  Z13, Z12, Z5
-	VFMADD231PS  Z12, Z12, Z9
+	ANDQ $+31, R9
+	CMPQ R9, $+0
+	JNE  tail
 
 after_tail:
-	VADDPS  Z6, Z4, Z4
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z10, Z8, Z6
-	VADDPS  Z11, Z9, Z7
-	VMOVUPS Z4, (R8)
-	VMOVUPS Z5, 1024(R8)
-	VMOVUPS Z6, 2048(R8)
-	VMOVUPS Z7, 3072(R8)
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z8, Z6, Z4
+	VADDPS  Z9, Z7, Z5
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 1024(R8)
+	VMOVUPS Z4, 2048(R8)
+	VMOVUPS Z5, 3072(R8)
 	MOVQ    w+32(FP), R9
 	MOVQ    8(R9), R9
 	SHLQ    $0x01, R9
@@ -39401,13 +39787,61 @@ after_rewind:
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      512(BX), Z5
+	VMOVUPS      (BX), Z2
+	VMOVUPS      512(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      256(BX), Z3
+	VMOVUPS      768(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      640(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      384(BX), Z4
+	VMOVUPS      896(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      256(BX), Z5
-	VMOVUPS      768(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      64(BX), Z3
+	VMOVUPS      576(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      320(BX), Z4
+	VMOVUPS      832(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      192(BX), Z4
+	VMOVUPS      704(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      448(BX), Z5
+	VMOVUPS      960(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -39416,13 +39850,69 @@ after_rewind:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      128(BX), Z5
-	VMOVUPS      640(BX), Z6
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      1024(BX), Z3
+	VMOVUPS      1536(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1280(BX), Z4
+	VMOVUPS      1792(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      1152(BX), Z4
+	VMOVUPS      1664(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      1408(BX), Z5
+	VMOVUPS      1920(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      896(BX), Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      1088(BX), Z4
+	VMOVUPS      1600(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      1344(BX), Z5
+	VMOVUPS      1856(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      1216(BX), Z5
+	VMOVUPS      1728(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      1472(BX), Z6
+	VMOVUPS      1984(BX), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VADDPS       Z6, Z8, Z6
@@ -39434,119 +39924,15 @@ after_rewind:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      576(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      320(BX), Z6
-	VMOVUPS      832(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      192(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      448(BX), Z7
-	VMOVUPS      960(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      1024(BX), Z5
-	VMOVUPS      1536(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1280(BX), Z6
-	VMOVUPS      1792(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      1152(BX), Z6
-	VMOVUPS      1664(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      1408(BX), Z7
-	VMOVUPS      1920(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      1088(BX), Z6
-	VMOVUPS      1600(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      1344(BX), Z7
-	VMOVUPS      1856(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VMOVUPS      1216(BX), Z7
-	VMOVUPS      1728(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      1472(BX), Z8
-	VMOVUPS      1984(BX), Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z10
-	VSHUFF64X2   $0xee, Z9, Z8, Z8
-	VADDPS       Z8, Z10, Z8
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
-	VPERMI2PS    Z8, Z7, Z9
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
-	VPERMI2PS    Z8, Z7, Z10
-	VADDPS       Z10, Z9, Z7
-	VUNPCKLPD    Z7, Z6, Z8
-	VUNPCKHPD    Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VADDPS       Z5, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VADDPS       Z3, Z2, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_2
 
 not_whole:
@@ -39555,20 +39941,68 @@ not_whole:
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_2:
 	MOVQ         squares+8(FP), R8
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
 	ADDQ         R9, R8
-	VMOVUPS      2048(BX), Z4
-	VMOVUPS      2560(BX), Z5
+	VMOVUPS      2048(BX), Z2
+	VMOVUPS      2560(BX), Z3
+	VINSERTF64X4 $0x01, Y3, Z2, Z4
+	VSHUFF64X2   $0xee, Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      2304(BX), Z3
+	VMOVUPS      2816(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      2176(BX), Z3
+	VMOVUPS      2688(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      2432(BX), Z4
+	VMOVUPS      2944(BX), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      2304(BX), Z5
-	VMOVUPS      2816(BX), Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VUNPCKLPD    Z3, Z2, Z4
+	VUNPCKHPD    Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      2112(BX), Z3
+	VMOVUPS      2624(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      2368(BX), Z4
+	VMOVUPS      2880(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      2240(BX), Z4
+	VMOVUPS      2752(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      2496(BX), Z5
+	VMOVUPS      3008(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
@@ -39577,13 +40011,69 @@ after_whole_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
-	VMOVUPS      2176(BX), Z5
-	VMOVUPS      2688(BX), Z6
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
+	VPERMI2PS    Z3, Z2, Z5
+	VADDPS       Z5, Z4, Z2
+	VMOVUPS      3072(BX), Z3
+	VMOVUPS      3584(BX), Z4
+	VINSERTF64X4 $0x01, Y4, Z3, Z5
+	VSHUFF64X2   $0xee, Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      3328(BX), Z4
+	VMOVUPS      3840(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VMOVUPS      3200(BX), Z4
+	VMOVUPS      3712(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      3456(BX), Z5
+	VMOVUPS      3968(BX), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VADDPS       Z5, Z7, Z5
-	VMOVUPS      2432(BX), Z6
-	VMOVUPS      2944(BX), Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VUNPCKLPD    Z4, Z3, Z5
+	VUNPCKHPD    Z4, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VMOVUPS      3136(BX), Z4
+	VMOVUPS      3648(BX), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VMOVUPS      3392(BX), Z5
+	VMOVUPS      3904(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VADDPS       Z7, Z6, Z4
+	VMOVUPS      3264(BX), Z5
+	VMOVUPS      3776(BX), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      3520(BX), Z6
+	VMOVUPS      4032(BX), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VADDPS       Z6, Z8, Z6
@@ -39595,119 +40085,15 @@ after_whole_2:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VMOVUPS      2112(BX), Z5
-	VMOVUPS      2624(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      2368(BX), Z6
-	VMOVUPS      2880(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      2240(BX), Z6
-	VMOVUPS      2752(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      2496(BX), Z7
-	VMOVUPS      3008(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
-	VPERMI2PS    Z5, Z4, Z6
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
-	VPERMI2PS    Z5, Z4, Z7
-	VADDPS       Z7, Z6, Z4
-	VMOVUPS      3072(BX), Z5
-	VMOVUPS      3584(BX), Z6
-	VINSERTF64X4 $0x01, Y6, Z5, Z7
-	VSHUFF64X2   $0xee, Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      3328(BX), Z6
-	VMOVUPS      3840(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VMOVUPS      3200(BX), Z6
-	VMOVUPS      3712(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      3456(BX), Z7
-	VMOVUPS      3968(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VUNPCKLPD    Z6, Z5, Z7
-	VUNPCKHPD    Z6, Z5, Z5
-	VADDPS       Z5, Z7, Z5
-	VMOVUPS      3136(BX), Z6
-	VMOVUPS      3648(BX), Z7
-	VINSERTF64X4 $0x01, Y7, Z6, Z8
-	VSHUFF64X2   $0xee, Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      3392(BX), Z7
-	VMOVUPS      3904(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
-	VPERMI2PS    Z7, Z6, Z8
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
-	VPERMI2PS    Z7, Z6, Z9
-	VADDPS       Z9, Z8, Z6
-	VMOVUPS      3264(BX), Z7
-	VMOVUPS      3776(BX), Z8
-	VINSERTF64X4 $0x01, Y8, Z7, Z9
-	VSHUFF64X2   $0xee, Z8, Z7, Z7
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      3520(BX), Z8
-	VMOVUPS      4032(BX), Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z10
-	VSHUFF64X2   $0xee, Z9, Z8, Z8
-	VADDPS       Z8, Z10, Z8
-	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
-	VPERMI2PS    Z8, Z7, Z9
-	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
-	VPERMI2PS    Z8, Z7, Z10
-	VADDPS       Z10, Z9, Z7
-	VUNPCKLPD    Z7, Z6, Z8
-	VUNPCKHPD    Z7, Z6, Z6
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
-	VPERMI2PS    Z6, Z5, Z7
-	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
-	VPERMI2PS    Z6, Z5, Z8
-	VADDPS       Z8, Z7, Z5
-	VADDPS       Z5, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z4, Z3, Z6
+	VADDPS       Z6, Z5, Z3
+	VADDPS       Z3, Z2, Z2
 	CMPQ         DI, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z2, (R8)
 	JMP          after_whole_3
 
 not_whole_2:
@@ -39715,7 +40101,7 @@ not_whole_2:
 	MOVQ     $-1, R9
 	BZHIQ    DI, R9, DI
 	KMOVQ    DI, K1
-	VMOVDQU8 Z4, K1, (R8)
+	VMOVDQU8 Z2, K1, (R8)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -39725,6 +40111,34 @@ after_whole_3:
 after_groups:
 	VZEROUPPER
 	RET
+
+tail:
+	MOVQ         R9, R13
+	SHLQ         $0x01, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z10
+	VMOVQ        R9, X11
+	VPBROADCASTW X11, Z11
+	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z12
+	VPCMPW       $0x01, Z11, Z12, K1
+	VBROADCASTSD each_8000<>+0(SB), Z11
+	VPBLENDMW    Z10, Z11, K1, Z10
+	SHLQ         $0x01, R9
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R12), K1, Z11
+	VPSLLD       $0x10, Z10, Z12
+	VPSLLD       $0x10, Z11, Z13
+	VFMADD231PS  Z13, Z12, Z2
+	VFMADD231PS  Z12, Z12, Z6
+	VPANDD       Z0, Z10, Z10
+	VPANDD       Z0, Z11, Z11
+	VFMADD231PS  Z11, Z10, Z3
+	VFMADD231PS  Z10, Z10, Z7
+	JMP          after_tail
 
 // func cosinesKernel(dst uintptr, ab uintptr, aa uintptr, bb float32, n int)
 TEXT ·cosinesKernel(SB), NOSPLIT, $0-40

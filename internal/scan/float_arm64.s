@@ -126,23 +126,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
-	LSL $2, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F17
-	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F17
-	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
-
-after_load2:
-	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -166,6 +150,25 @@ after_tail:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	LSL $2, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F17
+	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F17
+	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
+
+after_load2:
+	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
+	B after_tail
 
 TEXT ·SumOfSquaresF16(SB), NOSPLIT, $0-20
 	MOVD n+8(FP), R0
@@ -329,25 +332,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
-	LSL $1, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F17
-	WORD $0x4e503a30 // zip1 v16.8h, v17.8h, v16.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F17
-	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
-
-after_load2:
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -371,6 +356,27 @@ after_tail:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	LSL $1, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F17
+	WORD $0x4e503a30 // zip1 v16.8h, v17.8h, v16.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F17
+	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
+
+after_load2:
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
+	B after_tail
 
 TEXT ·SumOfSquaresBF16(SB), NOSPLIT, $0-20
 	MOVD $SumOfSquaresBF16Constants<>(SB), R26
@@ -497,33 +503,7 @@ blocks:
 after_blocks:
 	AND $7, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e411 // movi v17.2d, #0
-	LSL $1, R0, R2
-	ADD R2, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F18
-	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F18
-	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
-
-after_load2:
-	TBZ $2, R0, after_load4
-	SUB $8, R1, R1
-	FMOVD 0(R1), F18
-	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
-
-after_load4:
-	WORD $0x4f305632 // shl v18.4s, v17.4s, #16
-	WORD $0x4e32ce41 // fmla v1.4s, v18.4s, v18.4s
-	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
-	WORD $0x4e20cc02 // fmla v2.4s, v0.4s, v0.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
@@ -551,6 +531,35 @@ after_tail:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
 	RET
+
+tail:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	LSL $1, R0, R2
+	ADD R2, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	TBZ $2, R0, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load4:
+	WORD $0x4f305632 // shl v18.4s, v17.4s, #16
+	WORD $0x4e32ce41 // fmla v1.4s, v18.4s, v18.4s
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4e20cc02 // fmla v2.4s, v0.4s, v0.4s
+	B after_tail
 
 DATA SumOfSquaresBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA SumOfSquaresBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
@@ -705,7 +714,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -743,29 +777,7 @@ after_load1_2:
 
 after_load2_2:
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotF32F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA DotF32F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -962,7 +974,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -1002,29 +1039,7 @@ after_load1_2:
 after_load2_2:
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotF32F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA DotF32F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -1221,7 +1236,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -1261,29 +1301,7 @@ after_load1_2:
 after_load2_2:
 	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotF32BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA DotF32BF16Constants<>+8(SB)/8, $0x0000000300000002
@@ -1480,7 +1498,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -1520,29 +1563,7 @@ after_load1_2:
 
 after_load2_2:
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA DotF16F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -1779,7 +1800,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -1821,29 +1867,7 @@ after_load1_2:
 after_load2_2:
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA DotF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -2080,7 +2104,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -2122,29 +2171,7 @@ after_load1_2:
 after_load2_2:
 	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotF16BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA DotF16BF16Constants<>+8(SB)/8, $0x0000000300000002
@@ -2341,7 +2368,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -2381,29 +2433,7 @@ after_load1_2:
 
 after_load2_2:
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotBF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA DotBF16F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -2640,7 +2670,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -2682,29 +2737,7 @@ after_load1_2:
 after_load2_2:
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotBF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA DotBF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -2881,7 +2914,36 @@ blocks:
 after_blocks:
 	AND $7, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -2938,33 +3000,7 @@ after_load4_2:
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20ce42 // fmla v2.4s, v18.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA DotBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA DotBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
@@ -3154,7 +3190,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -3193,29 +3254,7 @@ after_load1_2:
 after_load2_2:
 	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceF32F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA SquaredDistanceF32F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -3443,7 +3482,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -3484,29 +3548,7 @@ after_load2_2:
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceF32F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA SquaredDistanceF32F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -3734,7 +3776,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -3775,29 +3842,7 @@ after_load2_2:
 	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
 	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceF32BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA SquaredDistanceF32BF16Constants<>+8(SB)/8, $0x0000000300000002
@@ -4025,7 +4070,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -4066,29 +4136,7 @@ after_load1_2:
 after_load2_2:
 	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA SquaredDistanceF16F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -4356,7 +4404,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -4399,29 +4472,7 @@ after_load2_2:
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA SquaredDistanceF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -4689,7 +4740,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -4732,29 +4808,7 @@ after_load2_2:
 	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
 	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceF16BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA SquaredDistanceF16BF16Constants<>+8(SB)/8, $0x0000000300000002
@@ -4982,7 +5036,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -5023,29 +5102,7 @@ after_load1_2:
 after_load2_2:
 	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceBF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA SquaredDistanceBF16F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -5313,7 +5370,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e410 // movi v16.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -5356,29 +5438,7 @@ after_load2_2:
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	WORD $0x4e30ce00 // fmla v0.4s, v16.4s, v16.4s
-
-after_tail:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceBF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA SquaredDistanceBF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -5593,7 +5653,36 @@ blocks:
 after_blocks:
 	AND $7, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -5652,33 +5741,7 @@ after_load4_2:
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
 	WORD $0x4e20cc02 // fmla v2.4s, v0.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA SquaredDistanceBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA SquaredDistanceBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
@@ -5900,7 +5963,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -5940,29 +6028,7 @@ after_load2_2:
 	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA L1DistanceF32F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA L1DistanceF32F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -6224,7 +6290,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -6266,29 +6357,7 @@ after_load2_2:
 	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA L1DistanceF32F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA L1DistanceF32F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -6550,7 +6619,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -6592,29 +6686,7 @@ after_load2_2:
 	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA L1DistanceF32BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA L1DistanceF32BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -6876,7 +6948,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -6918,29 +7015,7 @@ after_load2_2:
 	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA L1DistanceF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA L1DistanceF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -7242,7 +7317,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -7286,29 +7386,7 @@ after_load2_2:
 	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA L1DistanceF16F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA L1DistanceF16F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -7610,7 +7688,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -7654,29 +7757,7 @@ after_load2_2:
 	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA L1DistanceF16BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA L1DistanceF16BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -7938,7 +8019,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -7980,29 +8086,7 @@ after_load2_2:
 	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA L1DistanceBF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA L1DistanceBF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -8304,7 +8388,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -8348,29 +8457,7 @@ after_load2_2:
 	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA L1DistanceBF16F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA L1DistanceBF16F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -8618,7 +8705,36 @@ blocks:
 after_blocks:
 	AND $7, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e2ad440 // fadd v0.4s, v2.4s, v10.4s
+	WORD $0x4e2bd461 // fadd v1.4s, v3.4s, v11.4s
+	WORD $0x4e2cd482 // fadd v2.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a3 // fadd v3.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c4 // fadd v4.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e5 // fadd v5.4s, v7.4s, v15.4s
+	WORD $0x4e30d506 // fadd v6.4s, v8.4s, v16.4s
+	WORD $0x4e31d527 // fadd v7.4s, v9.4s, v17.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e412 // movi v18.2d, #0
 	LSL $1, R0, R3
 	ADD R3, R1, R1
@@ -8679,33 +8795,7 @@ after_load4_2:
 	WORD $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
-
-after_tail:
-	WORD $0x4e2ad440 // fadd v0.4s, v2.4s, v10.4s
-	WORD $0x4e2bd461 // fadd v1.4s, v3.4s, v11.4s
-	WORD $0x4e2cd482 // fadd v2.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a3 // fadd v3.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c4 // fadd v4.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e5 // fadd v5.4s, v7.4s, v15.4s
-	WORD $0x4e30d506 // fadd v6.4s, v8.4s, v16.4s
-	WORD $0x4e31d527 // fadd v7.4s, v9.4s, v17.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4ec06802 // trn2 v2.2d, v0.2d, v0.2d
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e806802 // trn2 v2.4s, v0.4s, v0.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x4e816822 // trn2 v2.4s, v1.4s, v1.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA L1DistanceBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA L1DistanceBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
@@ -8850,46 +8940,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $2, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F25
-	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F25
-	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
-
-after_load2:
-	FMOVD R0, F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $2, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F26
-	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
-
-after_load2_2:
-	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
-	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
-	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -9108,6 +9159,48 @@ after_blocks_2:
 	FMOVS F0, bb+32(FP)
 	RET
 
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $2, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F25
+	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F25
+	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
+
+after_load2:
+	FMOVD R0, F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $2, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F26
+	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
+
+after_load2_2:
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	B after_tail
+
 DATA cosineSumsF32F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF32F32Constants<>+8(SB)/8, $0x0000000300000002
 DATA cosineSumsF32F32Constants<>+16(SB)/8, $0x8000000080000000
@@ -9267,48 +9360,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $2, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F25
-	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F25
-	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
-
-after_load2:
-	FMOVD R0, F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F26
-	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
-
-after_load2_2:
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
-	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
-	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -9546,6 +9598,50 @@ after_blocks_2:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, bb+32(FP)
 	RET
+
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $2, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F25
+	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F25
+	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
+
+after_load2:
+	FMOVD R0, F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F26
+	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
+
+after_load2_2:
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	B after_tail
 
 DATA cosineSumsF32F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF32F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -9706,48 +9802,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $2, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F25
-	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F25
-	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
-
-after_load2:
-	FMOVD R0, F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F26
-	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
-
-after_load2_2:
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
-	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
-	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -9986,6 +10041,50 @@ after_blocks_2:
 	FMOVS F0, bb+32(FP)
 	RET
 
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $2, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F25
+	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F25
+	WORD $0x4ed83b38 // zip1 v24.2d, v25.2d, v24.2d
+
+after_load2:
+	FMOVD R0, F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F26
+	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
+
+after_load2_2:
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	B after_tail
+
 DATA cosineSumsF32BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF32BF16Constants<>+8(SB)/8, $0x0000000300000002
 DATA cosineSumsF32BF16Constants<>+16(SB)/8, $0x8000000080000000
@@ -10145,48 +10244,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R3
-	FMOVD R3, F25
-	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F25
-	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
-
-after_load2:
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD R0, F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $2, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F26
-	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
-
-after_load2_2:
-	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
-	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
-	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -10424,6 +10482,50 @@ after_blocks_2:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, bb+32(FP)
 	RET
+
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F25
+	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F25
+	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
+
+after_load2:
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD R0, F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $2, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F26
+	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
+
+after_load2_2:
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	B after_tail
 
 DATA cosineSumsF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF16F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -10604,50 +10706,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R3
-	FMOVD R3, F25
-	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F25
-	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
-
-after_load2:
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD R0, F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F26
-	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
-
-after_load2_2:
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
-	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
-	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -10905,6 +10964,52 @@ after_blocks_2:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, bb+32(FP)
 	RET
+
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F25
+	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F25
+	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
+
+after_load2:
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD R0, F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F26
+	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
+
+after_load2_2:
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	B after_tail
 
 DATA cosineSumsF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -11085,50 +11190,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R3
-	FMOVD R3, F25
-	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F25
-	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
-
-after_load2:
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD R0, F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F26
-	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
-
-after_load2_2:
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
-	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
-	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -11387,6 +11449,52 @@ after_blocks_2:
 	FMOVS F0, bb+32(FP)
 	RET
 
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F25
+	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F25
+	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
+
+after_load2:
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD R0, F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F26
+	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
+
+after_load2_2:
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	B after_tail
+
 DATA cosineSumsF16BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF16BF16Constants<>+8(SB)/8, $0x0000000300000002
 DATA cosineSumsF16BF16Constants<>+16(SB)/8, $0x8000000080000000
@@ -11546,48 +11654,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R3
-	FMOVD R3, F25
-	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F25
-	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
-
-after_load2:
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	FMOVD R0, F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $2, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F26
-	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
-
-after_load2_2:
-	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
-	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
-	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -11826,6 +11893,50 @@ after_blocks_2:
 	FMOVS F0, bb+32(FP)
 	RET
 
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F25
+	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F25
+	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
+
+after_load2:
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	FMOVD R0, F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $2, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F26
+	WORD $0x4ed83b58 // zip1 v24.2d, v26.2d, v24.2d
+
+after_load2_2:
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	B after_tail
+
 DATA cosineSumsBF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsBF16F32Constants<>+8(SB)/8, $0x0000000300000002
 DATA cosineSumsBF16F32Constants<>+16(SB)/8, $0x8000000080000000
@@ -12005,50 +12116,7 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R3
-	FMOVD R3, F25
-	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F25
-	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
-
-after_load2:
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	FMOVD R0, F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R26), F26
-	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
-	FMOVQ 16(R26), F26
-	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
-	WORD $0x6f00e418 // movi v24.2d, #0
-	LSL $1, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F26
-	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
-
-after_load2_2:
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
-	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
-	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -12307,6 +12375,52 @@ after_blocks_2:
 	FMOVS F0, bb+32(FP)
 	RET
 
+tail:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F25
+	WORD $0x4e583b38 // zip1 v24.8h, v25.8h, v24.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F25
+	WORD $0x4e983b38 // zip1 v24.4s, v25.4s, v24.4s
+
+after_load2:
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	FMOVD R0, F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVQ 0(R26), F26
+	WORD $0x4eba3739 // cmgt v25.4s, v25.4s, v26.4s
+	FMOVQ 16(R26), F26
+	WORD $0x6e7a1f19 // bsl v25.16b, v24.16b, v26.16b
+	WORD $0x6f00e418 // movi v24.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F26
+	WORD $0x4e583b58 // zip1 v24.8h, v26.8h, v24.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e983b58 // zip1 v24.4s, v26.4s, v24.4s
+
+after_load2_2:
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	WORD $0x4e39cf28 // fmla v8.4s, v25.4s, v25.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	B after_tail
+
 DATA cosineSumsBF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsBF16F16Constants<>+8(SB)/8, $0x0000000300000002
 DATA cosineSumsBF16F16Constants<>+16(SB)/8, $0x8000000080000000
@@ -12456,67 +12570,7 @@ blocks:
 after_blocks:
 	AND $7, R0, R0
 	CMP $0, R0
-	BEQ after_tail
-	WORD $0x6f00e419 // movi v25.2d, #0
-	LSL $1, R0, R3
-	ADD R3, R1, R1
-	TBZ $0, R0, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R3
-	FMOVD R3, F26
-	WORD $0x4e593b59 // zip1 v25.8h, v26.8h, v25.8h
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F26
-	WORD $0x4e993b59 // zip1 v25.4s, v26.4s, v25.4s
-
-after_load2:
-	TBZ $2, R0, after_load4
-	SUB $8, R1, R1
-	FMOVD 0(R1), F26
-	WORD $0x4ed93b59 // zip1 v25.2d, v26.2d, v25.2d
-
-after_load4:
-	FMOVD R0, F26
-	WORD $0x4e02075a // dup v26.8h, v26.h[0]
-	FMOVQ 16(R26), F27
-	WORD $0x4e7b375a // cmgt v26.8h, v26.8h, v27.8h
-	FMOVQ 32(R26), F27
-	WORD $0x6e7b1f3a // bsl v26.16b, v25.16b, v27.16b
-	WORD $0x6f00e419 // movi v25.2d, #0
-	LSL $1, R0, R1
-	ADD R1, R2, R1
-	TBZ $0, R0, after_load1_2
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F27
-	WORD $0x4e593b79 // zip1 v25.8h, v27.8h, v25.8h
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F27
-	WORD $0x4e993b79 // zip1 v25.4s, v27.4s, v25.4s
-
-after_load2_2:
-	TBZ $2, R0, after_load4_2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F27
-	WORD $0x4ed93b79 // zip1 v25.2d, v27.2d, v25.2d
-
-after_load4_2:
-	WORD $0x4f30575b // shl v27.4s, v26.4s, #16
-	WORD $0x4f30573c // shl v28.4s, v25.4s, #16
-	WORD $0x4e3ccf61 // fmla v1.4s, v27.4s, v28.4s
-	WORD $0x4e3bcf69 // fmla v9.4s, v27.4s, v27.4s
-	WORD $0x4e3ccf91 // fmla v17.4s, v28.4s, v28.4s
-	WORD $0x4e201f5a // and v26.16b, v26.16b, v0.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4e39cf42 // fmla v2.4s, v26.4s, v25.4s
-	WORD $0x4e3acf4a // fmla v10.4s, v26.4s, v26.4s
-	WORD $0x4e39cf32 // fmla v18.4s, v25.4s, v25.4s
+	BNE tail
 
 after_tail:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
@@ -12763,6 +12817,69 @@ after_blocks_2:
 	FMOVS F0, bb+32(FP)
 	RET
 
+tail:
+	WORD $0x6f00e419 // movi v25.2d, #0
+	LSL $1, R0, R3
+	ADD R3, R1, R1
+	TBZ $0, R0, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F26
+	WORD $0x4e593b59 // zip1 v25.8h, v26.8h, v25.8h
+
+after_load1:
+	TBZ $1, R0, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F26
+	WORD $0x4e993b59 // zip1 v25.4s, v26.4s, v25.4s
+
+after_load2:
+	TBZ $2, R0, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F26
+	WORD $0x4ed93b59 // zip1 v25.2d, v26.2d, v25.2d
+
+after_load4:
+	FMOVD R0, F26
+	WORD $0x4e02075a // dup v26.8h, v26.h[0]
+	FMOVQ 16(R26), F27
+	WORD $0x4e7b375a // cmgt v26.8h, v26.8h, v27.8h
+	FMOVQ 32(R26), F27
+	WORD $0x6e7b1f3a // bsl v26.16b, v25.16b, v27.16b
+	WORD $0x6f00e419 // movi v25.2d, #0
+	LSL $1, R0, R1
+	ADD R1, R2, R1
+	TBZ $0, R0, after_load1_2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R2
+	FMOVD R2, F27
+	WORD $0x4e593b79 // zip1 v25.8h, v27.8h, v25.8h
+
+after_load1_2:
+	TBZ $1, R0, after_load2_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F27
+	WORD $0x4e993b79 // zip1 v25.4s, v27.4s, v25.4s
+
+after_load2_2:
+	TBZ $2, R0, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F27
+	WORD $0x4ed93b79 // zip1 v25.2d, v27.2d, v25.2d
+
+after_load4_2:
+	WORD $0x4f30575b // shl v27.4s, v26.4s, #16
+	WORD $0x4f30573c // shl v28.4s, v25.4s, #16
+	WORD $0x4e3ccf61 // fmla v1.4s, v27.4s, v28.4s
+	WORD $0x4e3bcf69 // fmla v9.4s, v27.4s, v27.4s
+	WORD $0x4e3ccf91 // fmla v17.4s, v28.4s, v28.4s
+	WORD $0x4e201f5a // and v26.16b, v26.16b, v0.16b
+	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
+	WORD $0x4e39cf42 // fmla v2.4s, v26.4s, v25.4s
+	WORD $0x4e3acf4a // fmla v10.4s, v26.4s, v26.4s
+	WORD $0x4e39cf32 // fmla v18.4s, v25.4s, v25.4s
+	B after_tail
+
 DATA cosineSumsBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA cosineSumsBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
 DATA cosineSumsBF16BF16Constants<>+16(SB)/8, $0x0003000200010000
@@ -12774,8 +12891,6 @@ GLOBL cosineSumsBF16BF16Constants<>(SB), RODATA|NOPTR, $48
 TEXT ·dotRowsF32F32(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF32F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -12803,6 +12918,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -12817,8 +12934,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -12854,79 +12969,79 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVQ -16(R10), F20
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVQ -16(R9), F17
+	FMOVQ -16(R10), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F19
-	FMOVQ -32(R10), F20
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
+	FMOVQ -32(R9), F17
+	FMOVQ -32(R10), F18
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F19
-	FMOVQ -48(R10), F20
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	FMOVQ -48(R9), F17
+	FMOVQ -48(R10), F18
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F19
-	FMOVQ -64(R10), F20
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVQ -64(R9), F17
+	FMOVQ -64(R10), F18
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVQ -80(R10), F20
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FMOVQ -80(R9), F17
+	FMOVQ -80(R10), F18
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVQ -96(R10), F20
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
+	FMOVQ -96(R9), F17
+	FMOVQ -96(R10), F18
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVQ -112(R10), F20
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FMOVQ -112(R9), F17
+	FMOVQ -112(R10), F18
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVQ -128(R10), F20
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	FMOVQ -128(R9), F17
+	FMOVQ -128(R10), F18
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F19
-	FMOVQ -144(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FMOVQ -144(R9), F17
+	FMOVQ -144(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F19
-	FMOVQ -160(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	FMOVQ -160(R9), F17
+	FMOVQ -160(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F19
-	FMOVQ -176(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FMOVQ -176(R9), F17
+	FMOVQ -176(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F19
-	FMOVQ -192(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	FMOVQ -192(R9), F17
+	FMOVQ -192(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVQ -208(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FMOVQ -208(R9), F17
+	FMOVQ -208(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVQ -224(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
+	FMOVQ -224(R9), F17
+	FMOVQ -224(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVQ -240(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FMOVQ -240(R9), F17
+	FMOVQ -240(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -12958,38 +13073,38 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FLDPQ.P 256(R10), (F20, F22)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e36cea4 // fmla v4.4s, v21.4s, v22.4s
-	FLDPQ -224(R9), (F19, F21)
-	FLDPQ -224(R10), (F20, F22)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e36cea6 // fmla v6.4s, v21.4s, v22.4s
-	FLDPQ -192(R9), (F19, F21)
-	FLDPQ -192(R10), (F20, F22)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e36cea8 // fmla v8.4s, v21.4s, v22.4s
-	FLDPQ -160(R9), (F19, F21)
-	FLDPQ -160(R10), (F20, F22)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e36ceaa // fmla v10.4s, v21.4s, v22.4s
-	FLDPQ -128(R9), (F19, F21)
-	FLDPQ -128(R10), (F20, F22)
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
-	WORD $0x4e36ceac // fmla v12.4s, v21.4s, v22.4s
-	FLDPQ -96(R9), (F19, F21)
-	FLDPQ -96(R10), (F20, F22)
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	WORD $0x4e36ceae // fmla v14.4s, v21.4s, v22.4s
-	FLDPQ -64(R9), (F19, F21)
-	FLDPQ -64(R10), (F20, F22)
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
-	WORD $0x4e36ceb0 // fmla v16.4s, v21.4s, v22.4s
-	FLDPQ -32(R9), (F19, F21)
-	FLDPQ -32(R10), (F20, F22)
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
-	WORD $0x4e36ceb2 // fmla v18.4s, v21.4s, v22.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FLDPQ.P 256(R10), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	FLDPQ -224(R9), (F17, F19)
+	FLDPQ -224(R10), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FLDPQ -192(R9), (F17, F19)
+	FLDPQ -192(R10), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FLDPQ -160(R9), (F17, F19)
+	FLDPQ -160(R10), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FLDPQ -128(R9), (F17, F19)
+	FLDPQ -128(R10), (F18, F20)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FLDPQ -96(R9), (F17, F19)
+	FLDPQ -96(R10), (F18, F20)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FLDPQ -64(R9), (F17, F19)
+	FLDPQ -64(R10), (F18, F20)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FLDPQ -32(R9), (F17, F19)
+	FLDPQ -32(R10), (F18, F20)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
 	SUB $64, R8, R8
 	CMP $64, R8
 	BGE blocks
@@ -12997,60 +13112,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -13070,31 +13150,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -13105,6 +13185,46 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	B after_tail
 
 DATA dotRowsF32F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotRowsF32F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -13115,8 +13235,6 @@ GLOBL dotRowsF32F32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·dotRowsF32F16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF32F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -13144,6 +13262,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -13158,8 +13278,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -13195,94 +13313,94 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVD -8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVQ -16(R9), F17
+	FMOVD -8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F19
-	FMOVD -16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
+	FMOVQ -32(R9), F17
+	FMOVD -16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F19
-	FMOVD -24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	FMOVQ -48(R9), F17
+	FMOVD -24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F19
-	FMOVD -32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVQ -64(R9), F17
+	FMOVD -32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVD -40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FMOVQ -80(R9), F17
+	FMOVD -40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVD -48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
+	FMOVQ -96(R9), F17
+	FMOVD -48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVD -56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FMOVQ -112(R9), F17
+	FMOVD -56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVD -64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	FMOVQ -128(R9), F17
+	FMOVD -64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F19
-	FMOVD -72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FMOVQ -144(R9), F17
+	FMOVD -72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F19
-	FMOVD -80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	FMOVQ -160(R9), F17
+	FMOVD -80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F19
-	FMOVD -88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FMOVQ -176(R9), F17
+	FMOVD -88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F19
-	FMOVD -96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	FMOVQ -192(R9), F17
+	FMOVD -96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVD -104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FMOVQ -208(R9), F17
+	FMOVD -104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVD -112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
+	FMOVQ -224(R9), F17
+	FMOVD -112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVD -120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FMOVQ -240(R9), F17
+	FMOVD -120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -13314,62 +13432,62 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FMOVD 0(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	FMOVD 8(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33cea4 // fmla v4.4s, v21.4s, v19.4s
-	FLDPQ -224(R9), (F19, F21)
-	FMOVD 16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	FMOVD 24(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33cea6 // fmla v6.4s, v21.4s, v19.4s
-	FLDPQ -192(R9), (F19, F21)
-	FMOVD 32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	FMOVD 40(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33cea8 // fmla v8.4s, v21.4s, v19.4s
-	FLDPQ -160(R9), (F19, F21)
-	FMOVD 48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	FMOVD 56(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ceaa // fmla v10.4s, v21.4s, v19.4s
-	FLDPQ -128(R9), (F19, F21)
-	FMOVD 64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
-	FMOVD 72(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ceac // fmla v12.4s, v21.4s, v19.4s
-	FLDPQ -96(R9), (F19, F21)
-	FMOVD 80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	FMOVD 88(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ceae // fmla v14.4s, v21.4s, v19.4s
-	FLDPQ -64(R9), (F19, F21)
-	FMOVD 96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
-	FMOVD 104(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ceb0 // fmla v16.4s, v21.4s, v19.4s
-	FLDPQ -32(R9), (F19, F21)
-	FMOVD 112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
-	FMOVD 120(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ceb2 // fmla v18.4s, v21.4s, v19.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FMOVD 0(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R9), (F17, F19)
+	FMOVD 16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R9), (F17, F19)
+	FMOVD 32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R9), (F17, F19)
+	FMOVD 48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R9), (F17, F19)
+	FMOVD 64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R9), (F17, F19)
+	FMOVD 80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R9), (F17, F19)
+	FMOVD 96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R9), (F17, F19)
+	FMOVD 112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
 	ADD $128, R10, R10
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -13378,62 +13496,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -13453,31 +13534,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -13488,6 +13569,48 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	B after_tail
 
 DATA dotRowsF32F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotRowsF32F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -13498,8 +13621,6 @@ GLOBL dotRowsF32F16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·dotRowsF32BF16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF32BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -13527,6 +13648,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -13541,8 +13664,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -13578,94 +13699,94 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVD -8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVQ -16(R9), F17
+	FMOVD -8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F19
-	FMOVD -16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
+	FMOVQ -32(R9), F17
+	FMOVD -16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F19
-	FMOVD -24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	FMOVQ -48(R9), F17
+	FMOVD -24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F19
-	FMOVD -32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVQ -64(R9), F17
+	FMOVD -32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVD -40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FMOVQ -80(R9), F17
+	FMOVD -40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVD -48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
+	FMOVQ -96(R9), F17
+	FMOVD -48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVD -56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FMOVQ -112(R9), F17
+	FMOVD -56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVD -64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	FMOVQ -128(R9), F17
+	FMOVD -64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F19
-	FMOVD -72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FMOVQ -144(R9), F17
+	FMOVD -72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F19
-	FMOVD -80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	FMOVQ -160(R9), F17
+	FMOVD -80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F19
-	FMOVD -88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FMOVQ -176(R9), F17
+	FMOVD -88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F19
-	FMOVD -96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	FMOVQ -192(R9), F17
+	FMOVD -96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVD -104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FMOVQ -208(R9), F17
+	FMOVD -104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVD -112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
+	FMOVQ -224(R9), F17
+	FMOVD -112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVD -120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FMOVQ -240(R9), F17
+	FMOVD -120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -13697,62 +13818,62 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FMOVD 0(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	FMOVD 8(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33cea4 // fmla v4.4s, v21.4s, v19.4s
-	FLDPQ -224(R9), (F19, F21)
-	FMOVD 16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	FMOVD 24(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33cea6 // fmla v6.4s, v21.4s, v19.4s
-	FLDPQ -192(R9), (F19, F21)
-	FMOVD 32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	FMOVD 40(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33cea8 // fmla v8.4s, v21.4s, v19.4s
-	FLDPQ -160(R9), (F19, F21)
-	FMOVD 48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	FMOVD 56(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ceaa // fmla v10.4s, v21.4s, v19.4s
-	FLDPQ -128(R9), (F19, F21)
-	FMOVD 64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
-	FMOVD 72(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ceac // fmla v12.4s, v21.4s, v19.4s
-	FLDPQ -96(R9), (F19, F21)
-	FMOVD 80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	FMOVD 88(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ceae // fmla v14.4s, v21.4s, v19.4s
-	FLDPQ -64(R9), (F19, F21)
-	FMOVD 96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
-	FMOVD 104(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ceb0 // fmla v16.4s, v21.4s, v19.4s
-	FLDPQ -32(R9), (F19, F21)
-	FMOVD 112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
-	FMOVD 120(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ceb2 // fmla v18.4s, v21.4s, v19.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FMOVD 0(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R9), (F17, F19)
+	FMOVD 16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R9), (F17, F19)
+	FMOVD 32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R9), (F17, F19)
+	FMOVD 48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R9), (F17, F19)
+	FMOVD 64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R9), (F17, F19)
+	FMOVD 80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R9), (F17, F19)
+	FMOVD 96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R9), (F17, F19)
+	FMOVD 112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
 	ADD $128, R10, R10
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -13761,62 +13882,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -13836,31 +13920,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -13871,6 +13955,48 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	B after_tail
 
 DATA dotRowsF32BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotRowsF32BF16Constants<>+8(SB)/8, $0x0000000300000002
@@ -13881,8 +14007,6 @@ GLOBL dotRowsF32BF16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·dotRowsF16F32(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -13910,6 +14034,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -13924,8 +14050,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -13960,94 +14084,94 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -16(R10), F20
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -16(R10), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -32(R10), F20
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
+	FMOVD -16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -32(R10), F18
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -48(R10), F20
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	FMOVD -24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -48(R10), F18
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -64(R10), F20
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVD -32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -64(R10), F18
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -80(R10), F20
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FMOVD -40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -80(R10), F18
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -96(R10), F20
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
+	FMOVD -48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -96(R10), F18
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -112(R10), F20
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FMOVD -56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -112(R10), F18
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -128(R10), F20
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	FMOVD -64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -128(R10), F18
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -144(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FMOVD -72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -144(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -160(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	FMOVD -80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -160(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -176(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FMOVD -88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -176(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -192(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	FMOVD -96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -192(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -208(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FMOVD -104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -208(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -224(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
+	FMOVD -112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -224(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -240(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FMOVD -120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -240(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -14078,62 +14202,62 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ.P 256(R10), (F20, F21)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	FMOVD 8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce64 // fmla v4.4s, v19.4s, v21.4s
-	FMOVD 16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -224(R10), (F20, F21)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	FMOVD 24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce66 // fmla v6.4s, v19.4s, v21.4s
-	FMOVD 32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -192(R10), (F20, F21)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	FMOVD 40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce68 // fmla v8.4s, v19.4s, v21.4s
-	FMOVD 48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -160(R10), (F20, F21)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	FMOVD 56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce6a // fmla v10.4s, v19.4s, v21.4s
-	FMOVD 64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -128(R10), (F20, F21)
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
-	FMOVD 72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce6c // fmla v12.4s, v19.4s, v21.4s
-	FMOVD 80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -96(R10), (F20, F21)
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	FMOVD 88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce6e // fmla v14.4s, v19.4s, v21.4s
-	FMOVD 96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -64(R10), (F20, F21)
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
-	FMOVD 104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce70 // fmla v16.4s, v19.4s, v21.4s
-	FMOVD 112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -32(R10), (F20, F21)
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
-	FMOVD 120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce72 // fmla v18.4s, v19.4s, v21.4s
+	FMOVD 0(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R10), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	FMOVD 16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R10), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	FMOVD 32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -192(R10), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	FMOVD 48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -160(R10), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	FMOVD 64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R10), (F18, F19)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
+	FMOVD 80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R10), (F18, F19)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
+	FMOVD 96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -64(R10), (F18, F19)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
+	FMOVD 112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -32(R10), (F18, F19)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
 	ADD $128, R9, R9
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -14142,62 +14266,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -14217,31 +14304,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -14252,6 +14339,48 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	B after_tail
 
 DATA dotRowsF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotRowsF16F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -14262,8 +14391,6 @@ GLOBL dotRowsF16F32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·dotRowsF16F16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -14291,6 +14418,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -14305,8 +14434,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -14341,109 +14468,109 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
+	FMOVD -16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	FMOVD -24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVD -32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FMOVD -40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
+	FMOVD -48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FMOVD -56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	FMOVD -64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FMOVD -72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	FMOVD -80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FMOVD -88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	FMOVD -96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FMOVD -104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
+	FMOVD -112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FMOVD -120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -14474,86 +14601,86 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 0(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	FMOVD 8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	FMOVD 16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	FMOVD 24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	FMOVD 32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	FMOVD 40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	FMOVD 48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	FMOVD 56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	FMOVD 64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
-	FMOVD 72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
-	FMOVD 80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	FMOVD 88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
-	FMOVD 96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
-	FMOVD 104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
-	FMOVD 112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
-	FMOVD 120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVD 0(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -14563,64 +14690,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -14640,31 +14728,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -14675,6 +14763,50 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	B after_tail
 
 DATA dotRowsF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotRowsF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -14685,8 +14817,6 @@ GLOBL dotRowsF16F16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·dotRowsF16BF16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsF16BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -14714,6 +14844,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -14728,8 +14860,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -14764,109 +14894,109 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
+	FMOVD -16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	FMOVD -24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVD -32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FMOVD -40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
+	FMOVD -48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FMOVD -56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	FMOVD -64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FMOVD -72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	FMOVD -80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FMOVD -88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	FMOVD -96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FMOVD -104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
+	FMOVD -112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FMOVD -120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -14897,86 +15027,86 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 0(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	FMOVD 8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	FMOVD 16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	FMOVD 24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	FMOVD 32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	FMOVD 40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	FMOVD 48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	FMOVD 56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	FMOVD 64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
-	FMOVD 72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
-	FMOVD 80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	FMOVD 88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
-	FMOVD 96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
-	FMOVD 104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
-	FMOVD 112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
-	FMOVD 120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVD 0(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -14986,64 +15116,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -15063,31 +15154,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -15099,6 +15190,50 @@ after_whole_2:
 after_groups:
 	RET
 
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	B after_tail
+
 DATA dotRowsF16BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotRowsF16BF16Constants<>+8(SB)/8, $0x0000000300000002
 DATA dotRowsF16BF16Constants<>+16(SB)/8, $0x8000000080000000
@@ -15108,8 +15243,6 @@ GLOBL dotRowsF16BF16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·dotRowsBF16F32(SB), NOSPLIT, $80-40
 	MOVD $dotRowsBF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -15137,6 +15270,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -15151,8 +15286,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -15187,94 +15320,94 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -16(R10), F20
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -16(R10), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -32(R10), F20
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
+	FMOVD -16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -32(R10), F18
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -48(R10), F20
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	FMOVD -24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -48(R10), F18
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -64(R10), F20
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVD -32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -64(R10), F18
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -80(R10), F20
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FMOVD -40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -80(R10), F18
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -96(R10), F20
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
+	FMOVD -48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -96(R10), F18
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -112(R10), F20
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FMOVD -56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -112(R10), F18
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -128(R10), F20
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	FMOVD -64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -128(R10), F18
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -144(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FMOVD -72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -144(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -160(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	FMOVD -80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -160(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -176(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FMOVD -88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -176(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -192(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	FMOVD -96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -192(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -208(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FMOVD -104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -208(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -224(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
+	FMOVD -112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -224(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -240(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FMOVD -120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -240(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -15305,62 +15438,62 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ.P 256(R10), (F20, F21)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	FMOVD 8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce64 // fmla v4.4s, v19.4s, v21.4s
-	FMOVD 16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -224(R10), (F20, F21)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	FMOVD 24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce66 // fmla v6.4s, v19.4s, v21.4s
-	FMOVD 32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -192(R10), (F20, F21)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	FMOVD 40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce68 // fmla v8.4s, v19.4s, v21.4s
-	FMOVD 48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -160(R10), (F20, F21)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	FMOVD 56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce6a // fmla v10.4s, v19.4s, v21.4s
-	FMOVD 64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -128(R10), (F20, F21)
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
-	FMOVD 72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce6c // fmla v12.4s, v19.4s, v21.4s
-	FMOVD 80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -96(R10), (F20, F21)
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	FMOVD 88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce6e // fmla v14.4s, v19.4s, v21.4s
-	FMOVD 96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -64(R10), (F20, F21)
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
-	FMOVD 104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce70 // fmla v16.4s, v19.4s, v21.4s
-	FMOVD 112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -32(R10), (F20, F21)
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
-	FMOVD 120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce72 // fmla v18.4s, v19.4s, v21.4s
+	FMOVD 0(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R10), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	FMOVD 16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R10), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	FMOVD 32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -192(R10), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	FMOVD 48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -160(R10), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	FMOVD 64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R10), (F18, F19)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
+	FMOVD 80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R10), (F18, F19)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
+	FMOVD 96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -64(R10), (F18, F19)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
+	FMOVD 112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -32(R10), (F18, F19)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
 	ADD $128, R9, R9
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -15369,62 +15502,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -15444,31 +15540,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -15480,6 +15576,48 @@ after_whole_2:
 after_groups:
 	RET
 
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	B after_tail
+
 DATA dotRowsBF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotRowsBF16F32Constants<>+8(SB)/8, $0x0000000300000002
 DATA dotRowsBF16F32Constants<>+16(SB)/8, $0x8000000080000000
@@ -15489,8 +15627,6 @@ GLOBL dotRowsBF16F32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·dotRowsBF16F16(SB), NOSPLIT, $80-40
 	MOVD $dotRowsBF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -15518,6 +15654,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -15532,8 +15670,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -15568,109 +15704,109 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
+	FMOVD -16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	FMOVD -24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVD -32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FMOVD -40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
+	FMOVD -48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FMOVD -56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	FMOVD -64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FMOVD -72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	FMOVD -80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FMOVD -88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	FMOVD -96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FMOVD -104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
+	FMOVD -112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FMOVD -120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -15701,86 +15837,86 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 0(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	FMOVD 8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	FMOVD 16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	FMOVD 24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	FMOVD 32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	FMOVD 40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	FMOVD 48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	FMOVD 56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	FMOVD 64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
-	FMOVD 72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
-	FMOVD 80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	FMOVD 88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
-	FMOVD 96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
-	FMOVD 104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
-	FMOVD 112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce71 // fmla v17.4s, v19.4s, v20.4s
-	FMOVD 120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
+	FMOVD 0(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -15790,64 +15926,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -15867,31 +15964,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -15902,6 +15999,50 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	B after_tail
 
 DATA dotRowsBF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotRowsBF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -15913,8 +16054,6 @@ TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $144-40
 	MOVD $dotRowsBF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -15942,6 +16081,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -15956,8 +16097,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $56, R8, R11
@@ -15992,74 +16131,74 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F20
-	FMOVQ -16(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37ced2 // fmla v18.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce93 // fmla v19.4s, v20.4s, v21.4s
+	FMOVQ -16(R9), F18
+	FMOVQ -16(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce51 // fmla v17.4s, v18.4s, v19.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F20
-	FMOVQ -32(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37ced0 // fmla v16.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce91 // fmla v17.4s, v20.4s, v21.4s
+	FMOVQ -32(R9), F18
+	FMOVQ -32(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4f // fmla v15.4s, v18.4s, v19.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F20
-	FMOVQ -48(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cece // fmla v14.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce8f // fmla v15.4s, v20.4s, v21.4s
+	FMOVQ -48(R9), F18
+	FMOVQ -48(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce8c // fmla v12.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4d // fmla v13.4s, v18.4s, v19.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F20
-	FMOVQ -64(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cecc // fmla v12.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce8d // fmla v13.4s, v20.4s, v21.4s
+	FMOVQ -64(R9), F18
+	FMOVQ -64(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce8a // fmla v10.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4b // fmla v11.4s, v18.4s, v19.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F20
-	FMOVQ -80(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37ceca // fmla v10.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce8b // fmla v11.4s, v20.4s, v21.4s
+	FMOVQ -80(R9), F18
+	FMOVQ -80(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F20
-	FMOVQ -96(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec8 // fmla v8.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce89 // fmla v9.4s, v20.4s, v21.4s
+	FMOVQ -96(R9), F18
+	FMOVQ -96(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F20
-	FMOVQ -112(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec6 // fmla v6.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce87 // fmla v7.4s, v20.4s, v21.4s
+	FMOVQ -112(R9), F18
+	FMOVQ -112(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -16090,62 +16229,62 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 128(R9), (F20, F24)
-	FLDPQ.P 128(R10), (F21, F25)
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec4 // fmla v4.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce85 // fmla v5.4s, v20.4s, v21.4s
-	WORD $0x4f305714 // shl v20.4s, v24.4s, #16
-	WORD $0x4f305735 // shl v21.4s, v25.4s, #16
+	FLDPQ.P 128(R9), (F18, F22)
+	FLDPQ.P 128(R10), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce44 // fmla v4.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	FLDPQ -96(R9), (F18, F22)
+	FLDPQ -96(R10), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
-	WORD $0x4e201f14 // and v20.16b, v24.16b, v0.16b
-	WORD $0x4e201f35 // and v21.16b, v25.16b, v0.16b
-	WORD $0x4e35ce87 // fmla v7.4s, v20.4s, v21.4s
-	FLDPQ -96(R9), (F20, F24)
-	FLDPQ -96(R10), (F21, F25)
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec8 // fmla v8.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce89 // fmla v9.4s, v20.4s, v21.4s
-	WORD $0x4f305714 // shl v20.4s, v24.4s, #16
-	WORD $0x4f305735 // shl v21.4s, v25.4s, #16
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce48 // fmla v8.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	FLDPQ -64(R9), (F18, F22)
+	FLDPQ -64(R10), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce8a // fmla v10.4s, v20.4s, v21.4s
-	WORD $0x4e201f14 // and v20.16b, v24.16b, v0.16b
-	WORD $0x4e201f35 // and v21.16b, v25.16b, v0.16b
-	WORD $0x4e35ce8b // fmla v11.4s, v20.4s, v21.4s
-	FLDPQ -64(R9), (F20, F24)
-	FLDPQ -64(R10), (F21, F25)
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cecc // fmla v12.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce8d // fmla v13.4s, v20.4s, v21.4s
-	WORD $0x4f305714 // shl v20.4s, v24.4s, #16
-	WORD $0x4f305735 // shl v21.4s, v25.4s, #16
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4b // fmla v11.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce4c // fmla v12.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce4d // fmla v13.4s, v18.4s, v19.4s
+	FLDPQ -32(R9), (F18, F22)
+	FLDPQ -32(R10), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
-	WORD $0x4e201f14 // and v20.16b, v24.16b, v0.16b
-	WORD $0x4e201f35 // and v21.16b, v25.16b, v0.16b
-	WORD $0x4e35ce8f // fmla v15.4s, v20.4s, v21.4s
-	FLDPQ -32(R9), (F20, F24)
-	FLDPQ -32(R10), (F21, F25)
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37ced0 // fmla v16.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce91 // fmla v17.4s, v20.4s, v21.4s
-	WORD $0x4f305714 // shl v20.4s, v24.4s, #16
-	WORD $0x4f305735 // shl v21.4s, v25.4s, #16
-	WORD $0x4e35ce92 // fmla v18.4s, v20.4s, v21.4s
-	WORD $0x4e201f14 // and v20.16b, v24.16b, v0.16b
-	WORD $0x4e201f35 // and v21.16b, v25.16b, v0.16b
-	WORD $0x4e35ce93 // fmla v19.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4f // fmla v15.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce50 // fmla v16.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce51 // fmla v17.4s, v18.4s, v19.4s
 	SUB $64, R8, R8
 	CMP $64, R8
 	BGE blocks
@@ -16153,79 +16292,25 @@ after_far_2:
 after_blocks:
 	AND $7, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F21
-	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load2:
-	TBZ $2, R8, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed43ab4 // zip1 v20.2d, v21.2d, v20.2d
-
-after_load4:
-	FMOVD R8, F21
-	WORD $0x4e0206b5 // dup v21.8h, v21.h[0]
-	WORD $0x4e6236b5 // cmgt v21.8h, v21.8h, v2.8h
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F22
-	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load2_2:
-	TBZ $2, R8, after_load4_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F22
-	WORD $0x4ed43ad4 // zip1 v20.2d, v22.2d, v20.2d
-
-after_load4_2:
-	WORD $0x4f3056b6 // shl v22.4s, v21.4s, #16
-	WORD $0x4f305697 // shl v23.4s, v20.4s, #16
-	WORD $0x4e37cec4 // fmla v4.4s, v22.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34cea5 // fmla v5.4s, v21.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ.P F4, 16(R6)
-	FMOVQ F5, 48(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	FMOVQ.P F2, 16(R6)
+	FMOVQ F3, 48(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -16245,43 +16330,43 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	FLDPQ 64(R3), (F5, F8)
-	FLDPQ 96(R3), (F6, F9)
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	WORD $0x4ec92906 // trn1 v6.2d, v8.2d, v9.2d
-	WORD $0x4ec96907 // trn2 v7.2d, v8.2d, v9.2d
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD $0x4e8628a7 // trn1 v7.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	FLDPQ 64(R3), (F3, F6)
+	FLDPQ 96(R3), (F4, F7)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -16292,6 +16377,65 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F19
+	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load2:
+	TBZ $2, R8, after_load4
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
+
+after_load4:
+	FMOVD R8, F19
+	WORD $0x4e020673 // dup v19.8h, v19.h[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4e743673 // cmgt v19.8h, v19.8h, v20.8h
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F20
+	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load2_2:
+	TBZ $2, R8, after_load4_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F20
+	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
+
+after_load4_2:
+	WORD $0x4f305674 // shl v20.4s, v19.4s, #16
+	WORD $0x4f305655 // shl v21.4s, v18.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	B after_tail
 
 DATA dotRowsBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA dotRowsBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
@@ -16304,8 +16448,6 @@ GLOBL dotRowsBF16BF16Constants<>(SB), RODATA|NOPTR, $48
 TEXT ·distanceRowsF32F32(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF32F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -16333,6 +16475,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -16347,8 +16491,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -16384,94 +16526,94 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVQ -16(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVQ -16(R9), F17
+	FMOVQ -16(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F19
-	FMOVQ -32(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVQ -32(R9), F17
+	FMOVQ -32(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F19
-	FMOVQ -48(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVQ -48(R9), F17
+	FMOVQ -48(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F19
-	FMOVQ -64(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVQ -64(R9), F17
+	FMOVQ -64(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVQ -80(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVQ -80(R9), F17
+	FMOVQ -80(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVQ -96(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVQ -96(R9), F17
+	FMOVQ -96(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVQ -112(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVQ -112(R9), F17
+	FMOVQ -112(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVQ -128(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVQ -128(R9), F17
+	FMOVQ -128(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F19
-	FMOVQ -144(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FMOVQ -144(R9), F17
+	FMOVQ -144(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F19
-	FMOVQ -160(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
+	FMOVQ -160(R9), F17
+	FMOVQ -160(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F19
-	FMOVQ -176(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
+	FMOVQ -176(R9), F17
+	FMOVQ -176(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F19
-	FMOVQ -192(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
+	FMOVQ -192(R9), F17
+	FMOVQ -192(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVQ -208(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
+	FMOVQ -208(R9), F17
+	FMOVQ -208(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVQ -224(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
+	FMOVQ -224(R9), F17
+	FMOVQ -224(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVQ -240(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
+	FMOVQ -240(R9), F17
+	FMOVQ -240(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -16503,54 +16645,54 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FLDPQ.P 256(R10), (F20, F22)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
-	WORD $0x4eb6d6b3 // fsub v19.4s, v21.4s, v22.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
-	FLDPQ -224(R9), (F19, F21)
-	FLDPQ -224(R10), (F20, F22)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
-	WORD $0x4eb6d6b3 // fsub v19.4s, v21.4s, v22.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
-	FLDPQ -192(R9), (F19, F21)
-	FLDPQ -192(R10), (F20, F22)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
-	WORD $0x4eb6d6b3 // fsub v19.4s, v21.4s, v22.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
-	FLDPQ -160(R9), (F19, F21)
-	FLDPQ -160(R10), (F20, F22)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
-	WORD $0x4eb6d6b3 // fsub v19.4s, v21.4s, v22.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FLDPQ -128(R9), (F19, F21)
-	FLDPQ -128(R10), (F20, F22)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	WORD $0x4eb6d6b3 // fsub v19.4s, v21.4s, v22.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FLDPQ -96(R9), (F19, F21)
-	FLDPQ -96(R10), (F20, F22)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	WORD $0x4eb6d6b3 // fsub v19.4s, v21.4s, v22.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FLDPQ -64(R9), (F19, F21)
-	FLDPQ -64(R10), (F20, F22)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	WORD $0x4eb6d6b3 // fsub v19.4s, v21.4s, v22.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FLDPQ -32(R9), (F19, F21)
-	FLDPQ -32(R10), (F20, F22)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	WORD $0x4eb6d6b3 // fsub v19.4s, v21.4s, v22.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FLDPQ.P 256(R10), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R9), (F17, F19)
+	FLDPQ -224(R10), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R9), (F17, F19)
+	FLDPQ -192(R10), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R9), (F17, F19)
+	FLDPQ -160(R10), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R9), (F17, F19)
+	FLDPQ -128(R10), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R9), (F17, F19)
+	FLDPQ -96(R10), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R9), (F17, F19)
+	FLDPQ -64(R10), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R9), (F17, F19)
+	FLDPQ -32(R10), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	SUB $64, R8, R8
 	CMP $64, R8
 	BGE blocks
@@ -16558,61 +16700,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -16632,31 +16738,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -16667,6 +16773,47 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	B after_tail
 
 DATA distanceRowsF32F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA distanceRowsF32F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -16677,8 +16824,6 @@ GLOBL distanceRowsF32F32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·distanceRowsF32F16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF32F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -16706,6 +16851,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -16720,8 +16867,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -16757,109 +16902,109 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVD -8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVQ -16(R9), F17
+	FMOVD -8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F19
-	FMOVD -16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVQ -32(R9), F17
+	FMOVD -16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F19
-	FMOVD -24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVQ -48(R9), F17
+	FMOVD -24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F19
-	FMOVD -32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVQ -64(R9), F17
+	FMOVD -32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVD -40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVQ -80(R9), F17
+	FMOVD -40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVD -48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVQ -96(R9), F17
+	FMOVD -48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVD -56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVQ -112(R9), F17
+	FMOVD -56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVD -64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVQ -128(R9), F17
+	FMOVD -64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F19
-	FMOVD -72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FMOVQ -144(R9), F17
+	FMOVD -72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F19
-	FMOVD -80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
+	FMOVQ -160(R9), F17
+	FMOVD -80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F19
-	FMOVD -88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
+	FMOVQ -176(R9), F17
+	FMOVD -88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F19
-	FMOVD -96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
+	FMOVQ -192(R9), F17
+	FMOVD -96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVD -104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
+	FMOVQ -208(R9), F17
+	FMOVD -104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVD -112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
+	FMOVQ -224(R9), F17
+	FMOVD -112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVD -120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
+	FMOVQ -240(R9), F17
+	FMOVD -120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -16891,78 +17036,78 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FMOVD 0(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
-	FMOVD 8(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
-	FLDPQ -224(R9), (F19, F21)
-	FMOVD 16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
-	FMOVD 24(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
-	FLDPQ -192(R9), (F19, F21)
-	FMOVD 32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
-	FMOVD 40(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
-	FLDPQ -160(R9), (F19, F21)
-	FMOVD 48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
-	FMOVD 56(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FLDPQ -128(R9), (F19, F21)
-	FMOVD 64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 72(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FLDPQ -96(R9), (F19, F21)
-	FMOVD 80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 88(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FLDPQ -64(R9), (F19, F21)
-	FMOVD 96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FLDPQ -32(R9), (F19, F21)
-	FMOVD 112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FMOVD 0(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R9), (F17, F19)
+	FMOVD 16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R9), (F17, F19)
+	FMOVD 32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R9), (F17, F19)
+	FMOVD 48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R9), (F17, F19)
+	FMOVD 64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R9), (F17, F19)
+	FMOVD 80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R9), (F17, F19)
+	FMOVD 96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R9), (F17, F19)
+	FMOVD 112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R10, R10
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -16971,63 +17116,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -17047,31 +17154,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -17082,6 +17189,49 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	B after_tail
 
 DATA distanceRowsF32F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA distanceRowsF32F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -17092,8 +17242,6 @@ GLOBL distanceRowsF32F16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·distanceRowsF32BF16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF32BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -17121,6 +17269,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -17135,8 +17285,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -17172,109 +17320,109 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVD -8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVQ -16(R9), F17
+	FMOVD -8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F19
-	FMOVD -16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVQ -32(R9), F17
+	FMOVD -16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F19
-	FMOVD -24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVQ -48(R9), F17
+	FMOVD -24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F19
-	FMOVD -32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVQ -64(R9), F17
+	FMOVD -32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVD -40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVQ -80(R9), F17
+	FMOVD -40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVD -48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVQ -96(R9), F17
+	FMOVD -48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVD -56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVQ -112(R9), F17
+	FMOVD -56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVD -64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVQ -128(R9), F17
+	FMOVD -64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F19
-	FMOVD -72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FMOVQ -144(R9), F17
+	FMOVD -72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F19
-	FMOVD -80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
+	FMOVQ -160(R9), F17
+	FMOVD -80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F19
-	FMOVD -88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
+	FMOVQ -176(R9), F17
+	FMOVD -88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F19
-	FMOVD -96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
+	FMOVQ -192(R9), F17
+	FMOVD -96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVD -104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
+	FMOVQ -208(R9), F17
+	FMOVD -104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVD -112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
+	FMOVQ -224(R9), F17
+	FMOVD -112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVD -120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
+	FMOVQ -240(R9), F17
+	FMOVD -120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -17306,78 +17454,78 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FMOVD 0(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
-	FMOVD 8(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
-	FLDPQ -224(R9), (F19, F21)
-	FMOVD 16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
-	FMOVD 24(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
-	FLDPQ -192(R9), (F19, F21)
-	FMOVD 32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
-	FMOVD 40(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
-	FLDPQ -160(R9), (F19, F21)
-	FMOVD 48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
-	FMOVD 56(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FLDPQ -128(R9), (F19, F21)
-	FMOVD 64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 72(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FLDPQ -96(R9), (F19, F21)
-	FMOVD 80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 88(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FLDPQ -64(R9), (F19, F21)
-	FMOVD 96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FLDPQ -32(R9), (F19, F21)
-	FMOVD 112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FMOVD 0(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R9), (F17, F19)
+	FMOVD 16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R9), (F17, F19)
+	FMOVD 32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R9), (F17, F19)
+	FMOVD 48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R9), (F17, F19)
+	FMOVD 64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R9), (F17, F19)
+	FMOVD 80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R9), (F17, F19)
+	FMOVD 96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R9), (F17, F19)
+	FMOVD 112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R10, R10
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -17386,63 +17534,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -17462,31 +17572,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -17497,6 +17607,49 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	B after_tail
 
 DATA distanceRowsF32BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA distanceRowsF32BF16Constants<>+8(SB)/8, $0x0000000300000002
@@ -17507,8 +17660,6 @@ GLOBL distanceRowsF32BF16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·distanceRowsF16F32(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -17536,6 +17687,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -17550,8 +17703,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -17586,109 +17737,109 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -16(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -16(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -32(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -32(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -48(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -48(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -64(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -64(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -80(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -80(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -96(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -96(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -112(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -112(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -128(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -128(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -144(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -144(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -160(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -160(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -176(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -176(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -192(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -192(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -208(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -208(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -224(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -224(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -240(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -240(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -17719,78 +17870,78 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ.P 256(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -224(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
-	FMOVD 32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -192(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -160(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -128(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -96(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -64(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -32(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -192(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -160(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -64(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -32(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -17799,63 +17950,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -17875,31 +17988,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -17910,6 +18023,49 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	B after_tail
 
 DATA distanceRowsF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA distanceRowsF16F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -17920,8 +18076,6 @@ GLOBL distanceRowsF16F32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·distanceRowsF16F16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -17949,6 +18103,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -17963,8 +18119,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -17999,124 +18153,124 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -18147,102 +18301,102 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 0(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
-	FMOVD 32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -18252,65 +18406,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -18330,31 +18444,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -18365,6 +18479,51 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	B after_tail
 
 DATA distanceRowsF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA distanceRowsF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -18375,8 +18534,6 @@ GLOBL distanceRowsF16F16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·distanceRowsF16BF16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsF16BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -18404,6 +18561,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -18418,8 +18577,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -18454,124 +18611,124 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -18602,102 +18759,102 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 0(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
-	FMOVD 32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -18707,65 +18864,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -18785,31 +18902,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -18821,6 +18938,51 @@ after_whole_2:
 after_groups:
 	RET
 
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	B after_tail
+
 DATA distanceRowsF16BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA distanceRowsF16BF16Constants<>+8(SB)/8, $0x0000000300000002
 DATA distanceRowsF16BF16Constants<>+16(SB)/8, $0x8000000080000000
@@ -18830,8 +18992,6 @@ GLOBL distanceRowsF16BF16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·distanceRowsBF16F32(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsBF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -18859,6 +19019,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -18873,8 +19035,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -18909,109 +19069,109 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -16(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -16(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -32(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -32(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -48(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -48(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -64(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -64(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -80(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -80(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -96(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -96(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -112(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -112(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -128(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -128(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -144(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -144(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -160(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -160(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -176(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -176(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -192(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -192(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -208(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -208(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -224(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -224(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -240(R10), F20
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -240(R10), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -19042,78 +19202,78 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ.P 256(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -224(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
-	FMOVD 32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -192(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -160(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -128(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -96(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -64(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -32(R10), (F20, F21)
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -192(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -160(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -64(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -32(R10), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -19122,63 +19282,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -19198,31 +19320,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -19234,6 +19356,49 @@ after_whole_2:
 after_groups:
 	RET
 
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	B after_tail
+
 DATA distanceRowsBF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA distanceRowsBF16F32Constants<>+8(SB)/8, $0x0000000300000002
 DATA distanceRowsBF16F32Constants<>+16(SB)/8, $0x8000000080000000
@@ -19243,8 +19408,6 @@ GLOBL distanceRowsBF16F32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·distanceRowsBF16F16(SB), NOSPLIT, $80-40
 	MOVD $distanceRowsBF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -19272,6 +19435,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -19286,8 +19451,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -19322,124 +19485,124 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -19470,102 +19633,102 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 0(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce64 // fmla v4.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce65 // fmla v5.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce66 // fmla v6.4s, v19.4s, v19.4s
-	FMOVD 32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce67 // fmla v7.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce68 // fmla v8.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce69 // fmla v9.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -19575,65 +19738,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
-	WORD $0x4e33ce63 // fmla v3.4s, v19.4s, v19.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ.P F3, 16(R6)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -19653,31 +19776,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -19688,6 +19811,51 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	B after_tail
 
 DATA distanceRowsBF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA distanceRowsBF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -19699,8 +19867,6 @@ TEXT ·distanceRowsBF16BF16(SB), NOSPLIT, $144-40
 	MOVD $distanceRowsBF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -19728,6 +19894,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -19742,8 +19910,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $56, R8, R11
@@ -19778,88 +19944,88 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F20
-	FMOVQ -16(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36ced2 // fmla v18.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	FMOVQ -16(R9), F18
+	FMOVQ -16(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce93 // fmla v19.4s, v20.4s, v20.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F20
-	FMOVQ -32(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36ced0 // fmla v16.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	FMOVQ -32(R9), F18
+	FMOVQ -32(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce91 // fmla v17.4s, v20.4s, v20.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F20
-	FMOVQ -48(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cece // fmla v14.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	FMOVQ -48(R9), F18
+	FMOVQ -48(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8f // fmla v15.4s, v20.4s, v20.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F20
-	FMOVQ -64(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cecc // fmla v12.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	FMOVQ -64(R9), F18
+	FMOVQ -64(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8d // fmla v13.4s, v20.4s, v20.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F20
-	FMOVQ -80(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36ceca // fmla v10.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	FMOVQ -80(R9), F18
+	FMOVQ -80(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
+	WORD $0x4e34ce88 // fmla v8.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F20
-	FMOVQ -96(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cec8 // fmla v8.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	FMOVQ -96(R9), F18
+	FMOVQ -96(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce89 // fmla v9.4s, v20.4s, v20.4s
+	WORD $0x4e34ce86 // fmla v6.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce47 // fmla v7.4s, v18.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F20
-	FMOVQ -112(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cec6 // fmla v6.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	FMOVQ -112(R9), F18
+	FMOVQ -112(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce87 // fmla v7.4s, v20.4s, v20.4s
+	WORD $0x4e34ce84 // fmla v4.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce45 // fmla v5.4s, v18.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -19890,86 +20056,86 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVQ.P 128(R9), F20
-	FMOVQ.P 128(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cec4 // fmla v4.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	FMOVQ.P 128(R9), F18
+	FMOVQ.P 128(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce85 // fmla v5.4s, v20.4s, v20.4s
-	FMOVQ -112(R9), F20
-	FMOVQ -112(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cec6 // fmla v6.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e34ce82 // fmla v2.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce43 // fmla v3.4s, v18.4s, v18.4s
+	FMOVQ -112(R9), F18
+	FMOVQ -112(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce87 // fmla v7.4s, v20.4s, v20.4s
-	FMOVQ -96(R9), F20
-	FMOVQ -96(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cec8 // fmla v8.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e34ce84 // fmla v4.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce45 // fmla v5.4s, v18.4s, v18.4s
+	FMOVQ -96(R9), F18
+	FMOVQ -96(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce89 // fmla v9.4s, v20.4s, v20.4s
-	FMOVQ -80(R9), F20
-	FMOVQ -80(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36ceca // fmla v10.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e34ce86 // fmla v6.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce47 // fmla v7.4s, v18.4s, v18.4s
+	FMOVQ -80(R9), F18
+	FMOVQ -80(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
-	FMOVQ -64(R9), F20
-	FMOVQ -64(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cecc // fmla v12.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e34ce88 // fmla v8.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	FMOVQ -64(R9), F18
+	FMOVQ -64(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8d // fmla v13.4s, v20.4s, v20.4s
-	FMOVQ -48(R9), F20
-	FMOVQ -48(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cece // fmla v14.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
+	FMOVQ -48(R9), F18
+	FMOVQ -48(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8f // fmla v15.4s, v20.4s, v20.4s
-	FMOVQ -32(R9), F20
-	FMOVQ -32(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36ced0 // fmla v16.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
+	FMOVQ -32(R9), F18
+	FMOVQ -32(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce91 // fmla v17.4s, v20.4s, v20.4s
-	FMOVQ -16(R9), F20
-	FMOVQ -16(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36ced2 // fmla v18.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
+	FMOVQ -16(R9), F18
+	FMOVQ -16(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e34ce93 // fmla v19.4s, v20.4s, v20.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
 	SUB $64, R8, R8
 	CMP $64, R8
 	BGE blocks
@@ -19977,81 +20143,25 @@ after_far_2:
 after_blocks:
 	AND $7, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F21
-	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load2:
-	TBZ $2, R8, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed43ab4 // zip1 v20.2d, v21.2d, v20.2d
-
-after_load4:
-	FMOVD R8, F21
-	WORD $0x4e0206b5 // dup v21.8h, v21.h[0]
-	WORD $0x4e6236b5 // cmgt v21.8h, v21.8h, v2.8h
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F22
-	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load2_2:
-	TBZ $2, R8, after_load4_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F22
-	WORD $0x4ed43ad4 // zip1 v20.2d, v22.2d, v20.2d
-
-after_load4_2:
-	WORD $0x4f3056b6 // shl v22.4s, v21.4s, #16
-	WORD $0x4f305697 // shl v23.4s, v20.4s, #16
-	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
-	WORD $0x4e36cec4 // fmla v4.4s, v22.4s, v22.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
-	WORD $0x4e34ce85 // fmla v5.4s, v20.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ.P F4, 16(R6)
-	FMOVQ F5, 48(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	FMOVQ.P F2, 16(R6)
+	FMOVQ F3, 48(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -20071,43 +20181,43 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	FLDPQ 64(R3), (F5, F8)
-	FLDPQ 96(R3), (F6, F9)
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	WORD $0x4ec92906 // trn1 v6.2d, v8.2d, v9.2d
-	WORD $0x4ec96907 // trn2 v7.2d, v8.2d, v9.2d
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD $0x4e8628a7 // trn1 v7.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	FLDPQ 64(R3), (F3, F6)
+	FLDPQ 96(R3), (F4, F7)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -20118,6 +20228,67 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F19
+	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load2:
+	TBZ $2, R8, after_load4
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
+
+after_load4:
+	FMOVD R8, F19
+	WORD $0x4e020673 // dup v19.8h, v19.h[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4e743673 // cmgt v19.8h, v19.8h, v20.8h
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F20
+	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load2_2:
+	TBZ $2, R8, after_load4_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F20
+	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
+
+after_load4_2:
+	WORD $0x4f305674 // shl v20.4s, v19.4s, #16
+	WORD $0x4f305655 // shl v21.4s, v18.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce82 // fmla v2.4s, v20.4s, v20.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x4e32ce43 // fmla v3.4s, v18.4s, v18.4s
+	B after_tail
 
 DATA distanceRowsBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA distanceRowsBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
@@ -20131,8 +20302,6 @@ TEXT ·l1RowsF32F32(SB), NOSPLIT, $80-40
 	MOVD $l1RowsF32F32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -20160,6 +20329,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -20174,8 +20345,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -20211,109 +20380,109 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F20
-	FMOVQ -16(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVQ -16(R9), F18
+	FMOVQ -16(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F20
-	FMOVQ -32(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVQ -32(R9), F18
+	FMOVQ -32(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F20
-	FMOVQ -48(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ -48(R9), F18
+	FMOVQ -48(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F20
-	FMOVQ -64(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ -64(R9), F18
+	FMOVQ -64(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F20
-	FMOVQ -80(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVQ -80(R9), F18
+	FMOVQ -80(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F20
-	FMOVQ -96(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVQ -96(R9), F18
+	FMOVQ -96(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F20
-	FMOVQ -112(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVQ -112(R9), F18
+	FMOVQ -112(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F20
-	FMOVQ -128(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVQ -128(R9), F18
+	FMOVQ -128(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F20
-	FMOVQ -144(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVQ -144(R9), F18
+	FMOVQ -144(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F20
-	FMOVQ -160(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVQ -160(R9), F18
+	FMOVQ -160(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F20
-	FMOVQ -176(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVQ -176(R9), F18
+	FMOVQ -176(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F20
-	FMOVQ -192(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVQ -192(R9), F18
+	FMOVQ -192(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F20
-	FMOVQ -208(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVQ -208(R9), F18
+	FMOVQ -208(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F20
-	FMOVQ -224(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVQ -224(R9), F18
+	FMOVQ -224(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F20
-	FMOVQ -240(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ -240(R9), F18
+	FMOVQ -240(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -20345,70 +20514,70 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F20, F22)
-	FLDPQ.P 256(R10), (F21, F23)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FLDPQ -224(R9), (F20, F22)
-	FLDPQ -224(R10), (F21, F23)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	FLDPQ -192(R9), (F20, F22)
-	FLDPQ -192(R10), (F21, F23)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FLDPQ -160(R9), (F20, F22)
-	FLDPQ -160(R10), (F21, F23)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FLDPQ -128(R9), (F20, F22)
-	FLDPQ -128(R10), (F21, F23)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FLDPQ -96(R9), (F20, F22)
-	FLDPQ -96(R10), (F21, F23)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FLDPQ -64(R9), (F20, F22)
-	FLDPQ -64(R10), (F21, F23)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FLDPQ -32(R9), (F20, F22)
-	FLDPQ -32(R10), (F21, F23)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4eb7d6d4 // fsub v20.4s, v22.4s, v23.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FLDPQ.P 256(R9), (F18, F20)
+	FLDPQ.P 256(R10), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R9), (F18, F20)
+	FLDPQ -224(R10), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R9), (F18, F20)
+	FLDPQ -192(R10), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R9), (F18, F20)
+	FLDPQ -160(R10), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R9), (F18, F20)
+	FLDPQ -128(R10), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R9), (F18, F20)
+	FLDPQ -96(R10), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R9), (F18, F20)
+	FLDPQ -64(R10), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R9), (F18, F20)
+	FLDPQ -32(R10), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	SUB $64, R8, R8
 	CMP $64, R8
 	BGE blocks
@@ -20416,62 +20585,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed43ab4 // zip1 v20.2d, v21.2d, v20.2d
-
-after_load2:
-	FMOVD R8, F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F22
-	WORD $0x4ed43ad4 // zip1 v20.2d, v22.2d, v20.2d
-
-after_load2_2:
-	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F4, 16(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F2, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -20491,31 +20623,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -20526,6 +20658,48 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
+
+after_load2:
+	FMOVD R8, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F20
+	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
+
+after_load2_2:
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	B after_tail
 
 DATA l1RowsF32F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA l1RowsF32F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -20539,8 +20713,6 @@ TEXT ·l1RowsF32F16(SB), NOSPLIT, $80-40
 	MOVD $l1RowsF32F16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -20568,6 +20740,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -20582,8 +20756,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -20619,124 +20791,124 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F20
-	FMOVD -8(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVQ -16(R9), F18
+	FMOVD -8(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F20
-	FMOVD -16(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVQ -32(R9), F18
+	FMOVD -16(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F20
-	FMOVD -24(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ -48(R9), F18
+	FMOVD -24(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F20
-	FMOVD -32(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ -64(R9), F18
+	FMOVD -32(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F20
-	FMOVD -40(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVQ -80(R9), F18
+	FMOVD -40(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F20
-	FMOVD -48(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVQ -96(R9), F18
+	FMOVD -48(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F20
-	FMOVD -56(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVQ -112(R9), F18
+	FMOVD -56(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F20
-	FMOVD -64(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVQ -128(R9), F18
+	FMOVD -64(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F20
-	FMOVD -72(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVQ -144(R9), F18
+	FMOVD -72(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F20
-	FMOVD -80(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVQ -160(R9), F18
+	FMOVD -80(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F20
-	FMOVD -88(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVQ -176(R9), F18
+	FMOVD -88(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F20
-	FMOVD -96(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVQ -192(R9), F18
+	FMOVD -96(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F20
-	FMOVD -104(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVQ -208(R9), F18
+	FMOVD -104(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F20
-	FMOVD -112(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVQ -224(R9), F18
+	FMOVD -112(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F20
-	FMOVD -120(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ -240(R9), F18
+	FMOVD -120(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -20768,94 +20940,94 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F20, F22)
-	FMOVD 0(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVD 8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FLDPQ -224(R9), (F20, F22)
-	FMOVD 16(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVD 24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	FLDPQ -192(R9), (F20, F22)
-	FMOVD 32(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVD 40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FLDPQ -160(R9), (F20, F22)
-	FMOVD 48(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVD 56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FLDPQ -128(R9), (F20, F22)
-	FMOVD 64(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVD 72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FLDPQ -96(R9), (F20, F22)
-	FMOVD 80(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVD 88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FLDPQ -64(R9), (F20, F22)
-	FMOVD 96(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVD 104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FLDPQ -32(R9), (F20, F22)
-	FMOVD 112(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVD 120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FLDPQ.P 256(R9), (F18, F20)
+	FMOVD 0(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R9), (F18, F20)
+	FMOVD 16(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R9), (F18, F20)
+	FMOVD 32(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R9), (F18, F20)
+	FMOVD 48(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R9), (F18, F20)
+	FMOVD 64(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R9), (F18, F20)
+	FMOVD 80(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R9), (F18, F20)
+	FMOVD 96(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R9), (F18, F20)
+	FMOVD 112(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	ADD $128, R10, R10
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -20864,64 +21036,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed43ab4 // zip1 v20.2d, v21.2d, v20.2d
-
-after_load2:
-	FMOVD R8, F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F22
-	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load2_2:
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F4, 16(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F2, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -20941,31 +21074,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -20976,6 +21109,50 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
+
+after_load2:
+	FMOVD R8, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F20
+	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load2_2:
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	B after_tail
 
 DATA l1RowsF32F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA l1RowsF32F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -20989,8 +21166,6 @@ TEXT ·l1RowsF32BF16(SB), NOSPLIT, $80-40
 	MOVD $l1RowsF32BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -21018,6 +21193,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -21032,8 +21209,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -21069,124 +21244,124 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F20
-	FMOVD -8(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVQ -16(R9), F18
+	FMOVD -8(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F20
-	FMOVD -16(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVQ -32(R9), F18
+	FMOVD -16(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F20
-	FMOVD -24(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ -48(R9), F18
+	FMOVD -24(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F20
-	FMOVD -32(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ -64(R9), F18
+	FMOVD -32(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F20
-	FMOVD -40(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVQ -80(R9), F18
+	FMOVD -40(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F20
-	FMOVD -48(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVQ -96(R9), F18
+	FMOVD -48(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F20
-	FMOVD -56(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVQ -112(R9), F18
+	FMOVD -56(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F20
-	FMOVD -64(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVQ -128(R9), F18
+	FMOVD -64(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVQ -144(R9), F20
-	FMOVD -72(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVQ -144(R9), F18
+	FMOVD -72(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -160(R9), F20
-	FMOVD -80(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVQ -160(R9), F18
+	FMOVD -80(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVQ -176(R9), F20
-	FMOVD -88(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVQ -176(R9), F18
+	FMOVD -88(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -192(R9), F20
-	FMOVD -96(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVQ -192(R9), F18
+	FMOVD -96(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F20
-	FMOVD -104(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVQ -208(R9), F18
+	FMOVD -104(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F20
-	FMOVD -112(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVQ -224(R9), F18
+	FMOVD -112(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F20
-	FMOVD -120(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ -240(R9), F18
+	FMOVD -120(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -21218,94 +21393,94 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F20, F22)
-	FMOVD 0(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVD 8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FLDPQ -224(R9), (F20, F22)
-	FMOVD 16(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVD 24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	FLDPQ -192(R9), (F20, F22)
-	FMOVD 32(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVD 40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FLDPQ -160(R9), (F20, F22)
-	FMOVD 48(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVD 56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FLDPQ -128(R9), (F20, F22)
-	FMOVD 64(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVD 72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FLDPQ -96(R9), (F20, F22)
-	FMOVD 80(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVD 88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FLDPQ -64(R9), (F20, F22)
-	FMOVD 96(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVD 104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FLDPQ -32(R9), (F20, F22)
-	FMOVD 112(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVD 120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6d4 // fsub v20.4s, v22.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FLDPQ.P 256(R9), (F18, F20)
+	FMOVD 0(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R9), (F18, F20)
+	FMOVD 16(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R9), (F18, F20)
+	FMOVD 32(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R9), (F18, F20)
+	FMOVD 48(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R9), (F18, F20)
+	FMOVD 64(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R9), (F18, F20)
+	FMOVD 80(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R9), (F18, F20)
+	FMOVD 96(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R9), (F18, F20)
+	FMOVD 112(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	ADD $128, R10, R10
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -21314,64 +21489,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed43ab4 // zip1 v20.2d, v21.2d, v20.2d
-
-after_load2:
-	FMOVD R8, F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F22
-	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load2_2:
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F4, 16(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F2, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -21391,31 +21527,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -21426,6 +21562,50 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
+
+after_load2:
+	FMOVD R8, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F20
+	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load2_2:
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	B after_tail
 
 DATA l1RowsF32BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA l1RowsF32BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -21439,8 +21619,6 @@ TEXT ·l1RowsF16F32(SB), NOSPLIT, $80-40
 	MOVD $l1RowsF16F32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -21468,6 +21646,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -21482,8 +21662,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -21518,124 +21696,124 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -16(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -16(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -32(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD -16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -32(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -48(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD -24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -48(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -64(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD -32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -64(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -80(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD -40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -80(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -96(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD -48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -96(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -112(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD -56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -112(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -128(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD -64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -128(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -144(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD -72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -144(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -160(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD -80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -160(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -176(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD -88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -176(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -192(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD -96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -192(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -208(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD -104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -208(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -224(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD -112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -224(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ -240(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD -120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ -240(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -21666,94 +21844,94 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FLDPQ.P 256(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVD 8(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FMOVD 16(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FLDPQ -224(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVD 24(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	FMOVD 32(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FLDPQ -192(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVD 40(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVD 48(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FLDPQ -160(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVD 56(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FMOVD 64(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FLDPQ -128(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVD 72(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVD 80(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FLDPQ -96(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVD 88(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FMOVD 96(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FLDPQ -64(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVD 104(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVD 112(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FLDPQ -32(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVD 120(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ.P 256(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -224(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -192(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -160(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -128(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -96(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -64(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -32(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	ADD $128, R9, R9
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -21762,64 +21940,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F21
-	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load2:
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD R8, F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F22
-	WORD $0x4ed43ad4 // zip1 v20.2d, v22.2d, v20.2d
-
-after_load2_2:
-	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F4, 16(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F2, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -21839,31 +21978,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -21874,6 +22013,50 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F19
+	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load2:
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD R8, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F20
+	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
+
+after_load2_2:
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	B after_tail
 
 DATA l1RowsF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA l1RowsF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -21887,8 +22070,6 @@ TEXT ·l1RowsF16F16(SB), NOSPLIT, $80-40
 	MOVD $l1RowsF16F16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -21916,6 +22097,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -21930,8 +22113,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -21966,139 +22147,139 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -8(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -8(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -16(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD -16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -16(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -24(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD -24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -24(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -32(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD -32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -32(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -40(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD -40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -40(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -48(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD -48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -48(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -56(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD -56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -56(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -64(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD -64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -64(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -72(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD -72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -72(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -80(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD -80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -80(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -88(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD -88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -88(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -96(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD -96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -96(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -104(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD -104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -104(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -112(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD -112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -112(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -120(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD -120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -120(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -22129,118 +22310,118 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 0(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVD 8(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FMOVD 16(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 16(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVD 24(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 24(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	FMOVD 32(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 32(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVD 40(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 40(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVD 48(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 48(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVD 56(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 56(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FMOVD 64(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 64(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVD 72(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 72(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVD 80(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 80(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVD 88(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 88(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FMOVD 96(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 96(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVD 104(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 104(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVD 112(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 112(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVD 120(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 120(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 0(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 8(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 16(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 32(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 40(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 48(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 56(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 64(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 72(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 80(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 88(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 96(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 104(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 112(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 120(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -22250,66 +22431,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F21
-	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load2:
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD R8, F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F22
-	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load2_2:
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F4, 16(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F2, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -22329,31 +22469,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -22364,6 +22504,52 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F19
+	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load2:
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD R8, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F20
+	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load2_2:
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	B after_tail
 
 DATA l1RowsF16F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA l1RowsF16F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -22377,8 +22563,6 @@ TEXT ·l1RowsF16BF16(SB), NOSPLIT, $80-40
 	MOVD $l1RowsF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -22406,6 +22590,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -22420,8 +22606,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -22456,139 +22640,139 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -8(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -8(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -16(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD -16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -16(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -24(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD -24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -24(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -32(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD -32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -32(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -40(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD -40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -40(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -48(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD -48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -48(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -56(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD -56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -56(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -64(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD -64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -64(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -72(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD -72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -72(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -80(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD -80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -80(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -88(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD -88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -88(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -96(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD -96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -96(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -104(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD -104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -104(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -112(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD -112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -112(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD -120(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD -120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD -120(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -22619,118 +22803,118 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 0(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVD 8(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FMOVD 16(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 16(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVD 24(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 24(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	FMOVD 32(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 32(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVD 40(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 40(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVD 48(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 48(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVD 56(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 56(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FMOVD 64(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 64(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVD 72(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 72(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVD 80(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 80(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVD 88(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 88(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FMOVD 96(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 96(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVD 104(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 104(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVD 112(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 112(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVD 120(R9), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 120(R10), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 0(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 8(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 16(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 32(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 40(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 48(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 56(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 64(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 72(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 80(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 88(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 96(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 104(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 112(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 120(R10), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -22740,66 +22924,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F21
-	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load2:
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD R8, F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F22
-	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load2_2:
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F4, 16(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F2, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -22819,31 +22962,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -22854,6 +22997,52 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F19
+	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load2:
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD R8, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F20
+	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load2_2:
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	B after_tail
 
 DATA l1RowsF16BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA l1RowsF16BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -22867,8 +23056,6 @@ TEXT ·l1RowsBF16F32(SB), NOSPLIT, $80-40
 	MOVD $l1RowsBF16F32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -22896,6 +23083,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -22910,8 +23099,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -22946,124 +23133,124 @@ after_far:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -16(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -16(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -32(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD -16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -32(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -48(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD -24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -48(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -64(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD -32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -64(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -80(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD -40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -80(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -96(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD -48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -96(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -112(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD -56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -112(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -128(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD -64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -128(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -144(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD -72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -144(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -160(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD -80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -160(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -176(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD -88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -176(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -192(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD -96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -192(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -208(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD -104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -208(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -224(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD -112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -224(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVQ -240(R10), F21
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD -120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ -240(R10), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -23094,94 +23281,94 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FLDPQ.P 256(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVD 8(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FMOVD 16(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FLDPQ -224(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVD 24(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	FMOVD 32(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FLDPQ -192(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVD 40(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVD 48(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FLDPQ -160(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVD 56(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FMOVD 64(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FLDPQ -128(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVD 72(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVD 80(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FLDPQ -96(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVD 88(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FMOVD 96(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FLDPQ -64(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVD 104(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVD 112(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FLDPQ -32(R10), (F21, F22)
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVD 120(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ.P 256(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -224(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -192(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -160(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -128(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -96(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -64(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -32(R10), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	ADD $128, R9, R9
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -23190,64 +23377,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F21
-	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load2:
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD R8, F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F22
-	WORD $0x4ed43ad4 // zip1 v20.2d, v22.2d, v20.2d
-
-after_load2_2:
-	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F4, 16(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F2, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -23267,31 +23415,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -23302,6 +23450,50 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F19
+	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load2:
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD R8, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F20
+	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
+
+after_load2_2:
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	B after_tail
 
 DATA l1RowsBF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA l1RowsBF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -23315,8 +23507,6 @@ TEXT ·l1RowsBF16F16(SB), NOSPLIT, $80-40
 	MOVD $l1RowsBF16F16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -23344,6 +23534,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -23358,8 +23550,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $60, R8, R11
@@ -23394,139 +23584,139 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -8(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD -8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -8(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	CMP $8, R11
 	BLT whole_blocks
-	FMOVD -16(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -16(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVD -16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -16(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	CMP $12, R11
 	BLT whole_blocks
-	FMOVD -24(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -24(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVD -24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -24(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVD -32(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -32(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVD -32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -32(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -40(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVD -40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -40(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -48(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVD -48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -48(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -56(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVD -56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -56(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -64(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVD -64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -64(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	CMP $36, R11
 	BLT whole_blocks
-	FMOVD -72(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -72(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	FMOVD -72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -72(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVD -80(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -80(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVD -80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -80(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	CMP $44, R11
 	BLT whole_blocks
-	FMOVD -88(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -88(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVD -88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -88(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVD -96(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -96(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVD -96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -96(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -104(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	FMOVD -104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -104(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -112(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVD -112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -112(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD -120(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVD -120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD -120(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -23557,118 +23747,118 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 0(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVD 8(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 8(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FMOVD 16(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 16(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVD 24(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 24(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	FMOVD 32(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 32(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVD 40(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 40(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVD 48(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 48(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVD 56(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 56(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FMOVD 64(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 64(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVD 72(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 72(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVD 80(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 80(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVD 88(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 88(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FMOVD 96(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 96(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVD 104(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 104(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVD 112(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 112(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVD 120(R9), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 120(R10), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 0(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 8(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 16(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 24(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 32(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 40(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 48(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 56(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 64(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 72(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 80(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 88(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 96(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 104(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 112(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 120(R10), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -23678,66 +23868,25 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F21
-	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load2:
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD R8, F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4ea236b5 // cmgt v21.4s, v21.4s, v2.4s
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F22
-	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load2_2:
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F4, 16(R6)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F2, 16(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -23757,31 +23906,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -23792,6 +23941,52 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F19
+	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load2:
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD R8, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F20
+	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load2_2:
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	B after_tail
 
 DATA l1RowsBF16F16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA l1RowsBF16F16Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -23806,8 +24001,6 @@ TEXT ·l1RowsBF16BF16(SB), NOSPLIT, $144-40
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6f00e402 // movi v2.2d, #0
-	FMOVQ 32(R26), F3
-	FMOVQ 48(R26), F4
 	MOVD m+8(FP), R0
 	MOVD $0, R1
 	MOVD w+24(FP), R2
@@ -23835,6 +24028,8 @@ after_whole:
 rows:
 	MOVD w+24(FP), R8
 	MOVD 0(R8), R8
+	VMOV V2.B16, V3.B16
+	VMOV V2.B16, V4.B16
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -23849,8 +24044,6 @@ rows:
 	VMOV V2.B16, V16.B16
 	VMOV V2.B16, V17.B16
 	VMOV V2.B16, V18.B16
-	VMOV V2.B16, V19.B16
-	VMOV V2.B16, V20.B16
 	MOVD R0, R9
 	MOVD x+16(FP), R10
 	AND $56, R8, R11
@@ -23885,102 +24078,102 @@ after_far:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F21
-	FMOVQ -16(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ -16(R9), F19
+	FMOVQ -16(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d694 // fadd v20.4s, v20.4s, v21.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
 	CMP $16, R11
 	BLT whole_blocks
-	FMOVQ -32(R9), F21
-	FMOVQ -32(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ -32(R9), F19
+	FMOVQ -32(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F21
-	FMOVQ -48(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ -48(R9), F19
+	FMOVQ -48(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F21
-	FMOVQ -64(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ -64(R9), F19
+	FMOVQ -64(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
 	CMP $40, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F21
-	FMOVQ -80(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ -80(R9), F19
+	FMOVQ -80(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
 	CMP $48, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F21
-	FMOVQ -96(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d529 // fadd v9.4s, v9.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ -96(R9), F19
+	FMOVQ -96(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F21
-	FMOVQ -112(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ -112(R9), F19
+	FMOVQ -112(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -24011,102 +24204,102 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVQ.P 128(R9), F21
-	FMOVQ.P 128(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ.P 128(R9), F19
+	FMOVQ.P 128(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
-	FMOVQ -112(R9), F21
-	FMOVQ -112(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	FMOVQ -112(R9), F19
+	FMOVQ -112(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
-	FMOVQ -96(R9), F21
-	FMOVQ -96(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d529 // fadd v9.4s, v9.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	FMOVQ -96(R9), F19
+	FMOVQ -96(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
-	FMOVQ -80(R9), F21
-	FMOVQ -80(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
+	FMOVQ -80(R9), F19
+	FMOVQ -80(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
-	FMOVQ -64(R9), F21
-	FMOVQ -64(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
+	FMOVQ -64(R9), F19
+	FMOVQ -64(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
-	FMOVQ -48(R9), F21
-	FMOVQ -48(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	FMOVQ -48(R9), F19
+	FMOVQ -48(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
-	FMOVQ -32(R9), F21
-	FMOVQ -32(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	FMOVQ -32(R9), F19
+	FMOVQ -32(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
-	FMOVQ -16(R9), F21
-	FMOVQ -16(R10), F22
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4f3056d8 // shl v24.4s, v22.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	FMOVQ -16(R9), F19
+	FMOVQ -16(R10), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
 	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d694 // fadd v20.4s, v20.4s, v21.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
 	SUB $64, R8, R8
 	CMP $64, R8
 	BGE blocks
@@ -24114,83 +24307,25 @@ after_far_2:
 after_blocks:
 	AND $7, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V2.B16, V21.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F22
-	WORD $0x4e553ad5 // zip1 v21.8h, v22.8h, v21.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e953ad5 // zip1 v21.4s, v22.4s, v21.4s
-
-after_load2:
-	TBZ $2, R8, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F22
-	WORD $0x4ed53ad5 // zip1 v21.2d, v22.2d, v21.2d
-
-after_load4:
-	FMOVD R8, F22
-	WORD $0x4e0206d6 // dup v22.8h, v22.h[0]
-	WORD $0x4e6336d6 // cmgt v22.8h, v22.8h, v3.8h
-	WORD $0x6e641eb6 // bsl v22.16b, v21.16b, v4.16b
-	VMOV V2.B16, V21.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F23
-	WORD $0x4e553af5 // zip1 v21.8h, v23.8h, v21.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F23
-	WORD $0x4e953af5 // zip1 v21.4s, v23.4s, v21.4s
-
-after_load2_2:
-	TBZ $2, R8, after_load4_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F23
-	WORD $0x4ed53af5 // zip1 v21.2d, v23.2d, v21.2d
-
-after_load4_2:
-	WORD $0x4f3056d7 // shl v23.4s, v22.4s, #16
-	WORD $0x4f3056b8 // shl v24.4s, v21.4s, #16
-	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4eb5d6d5 // fsub v21.4s, v22.4s, v21.4s
-	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ.P F5, 16(R6)
-	FMOVQ F6, 48(R6)
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ.P F3, 16(R6)
+	FMOVQ F4, 48(R6)
 	MOVD w+24(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -24210,43 +24345,43 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F5, F8)
-	FLDPQ 32(R3), (F6, F9)
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	WORD $0x4ec92906 // trn1 v6.2d, v8.2d, v9.2d
-	WORD $0x4ec96907 // trn2 v7.2d, v8.2d, v9.2d
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD $0x4e8628a7 // trn1 v7.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	FLDPQ 64(R3), (F6, F9)
-	FLDPQ 96(R3), (F7, F10)
-	WORD $0x4ec728c8 // trn1 v8.2d, v6.2d, v7.2d
-	WORD $0x4ec768c6 // trn2 v6.2d, v6.2d, v7.2d
-	WORD $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
-	WORD $0x4eca2927 // trn1 v7.2d, v9.2d, v10.2d
-	WORD $0x4eca6928 // trn2 v8.2d, v9.2d, v10.2d
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	WORD $0x4e8728c8 // trn1 v8.4s, v6.4s, v7.4s
-	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
-	WORD $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
+	FLDPQ 0(R3), (F3, F6)
+	FLDPQ 32(R3), (F4, F7)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R3), (F4, F7)
+	FLDPQ 96(R3), (F5, F8)
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
+	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F5, 0(R6)
+	FMOVQ F3, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F5, 0(R6)
-	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F5, 0(R6)
+	FMOVS F3, 0(R6)
 
 after_store1:
 
@@ -24257,6 +24392,69 @@ after_whole_2:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V2.B16, V19.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F20
+	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
+
+after_load2:
+	TBZ $2, R8, after_load4
+	SUB $8, R9, R9
+	FMOVD 0(R9), F20
+	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
+
+after_load4:
+	FMOVD R8, F20
+	WORD $0x4e020694 // dup v20.8h, v20.h[0]
+	FMOVQ 32(R26), F21
+	WORD $0x4e753694 // cmgt v20.8h, v20.8h, v21.8h
+	FMOVQ 48(R26), F21
+	WORD $0x6e751e74 // bsl v20.16b, v19.16b, v21.16b
+	VMOV V2.B16, V19.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F21
+	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F21
+	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
+
+after_load2_2:
+	TBZ $2, R8, after_load4_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F21
+	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
+
+after_load4_2:
+	WORD $0x4f305695 // shl v21.4s, v20.4s, #16
+	WORD $0x4f305676 // shl v22.4s, v19.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	B after_tail
 
 DATA l1RowsBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA l1RowsBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
@@ -24271,8 +24469,6 @@ GLOBL l1RowsBF16BF16Constants<>(SB), RODATA|NOPTR, $64
 TEXT ·cosineRowsF32F32(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF32F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
 	MOVD w+32(FP), R2
@@ -24300,6 +24496,8 @@ after_whole:
 rows:
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -24314,8 +24512,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -24353,46 +24549,46 @@ after_far:
 	ADD R12, R10, R10
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVQ -80(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVQ -80(R9), F17
+	FMOVQ -80(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVQ -96(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVQ -96(R9), F17
+	FMOVQ -96(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVQ -112(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVQ -112(R9), F17
+	FMOVQ -112(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVQ -128(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVQ -128(R9), F17
+	FMOVQ -128(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVQ -208(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVQ -208(R9), F17
+	FMOVQ -208(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVQ -224(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVQ -224(R9), F17
+	FMOVQ -224(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVQ -240(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVQ -240(R9), F17
+	FMOVQ -240(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -24424,30 +24620,30 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FLDPQ.P 256(R10), (F20, F22)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	WORD $0x4e36cea4 // fmla v4.4s, v21.4s, v22.4s
-	WORD $0x4e35ceac // fmla v12.4s, v21.4s, v21.4s
-	FLDPQ -224(R9), (F19, F21)
-	FLDPQ -224(R10), (F20, F22)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	WORD $0x4e36cea6 // fmla v6.4s, v21.4s, v22.4s
-	WORD $0x4e35ceae // fmla v14.4s, v21.4s, v21.4s
-	FLDPQ -128(R9), (F19, F21)
-	FLDPQ -128(R10), (F20, F22)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	WORD $0x4e36cea8 // fmla v8.4s, v21.4s, v22.4s
-	WORD $0x4e35ceb0 // fmla v16.4s, v21.4s, v21.4s
-	FLDPQ -96(R9), (F19, F21)
-	FLDPQ -96(R10), (F20, F22)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	WORD $0x4e36ceaa // fmla v10.4s, v21.4s, v22.4s
-	WORD $0x4e35ceb2 // fmla v18.4s, v21.4s, v21.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FLDPQ.P 256(R10), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R9), (F17, F19)
+	FLDPQ -224(R10), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R9), (F17, F19)
+	FLDPQ -128(R10), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R9), (F17, F19)
+	FLDPQ -96(R10), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
 	SUB $64, R8, R8
 	CMP $64, R8
 	BGE blocks
@@ -24455,61 +24651,27 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 0(R8)
-	FSTPQ (F5, F6), 32(R8)
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c6 // fadd v6.4s, v14.4s, v18.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 64(R8)
-	FSTPQ (F5, F6), 96(R8)
+	FSTPQ (F1, F2), 64(R8)
+	FSTPQ (F3, F4), 96(R8)
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -24524,8 +24686,6 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -24537,52 +24697,52 @@ after_tail:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVQ -16(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVQ -16(R9), F17
+	FMOVQ -16(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks_2
-	FMOVQ -32(R9), F19
-	FMOVQ -32(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVQ -32(R9), F17
+	FMOVQ -32(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks_2
-	FMOVQ -48(R9), F19
-	FMOVQ -48(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVQ -48(R9), F17
+	FMOVQ -48(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks_2
-	FMOVQ -64(R9), F19
-	FMOVQ -64(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVQ -64(R9), F17
+	FMOVQ -64(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks_2
-	FMOVQ -144(R9), F19
-	FMOVQ -144(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVQ -144(R9), F17
+	FMOVQ -144(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks_2
-	FMOVQ -160(R9), F19
-	FMOVQ -160(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVQ -160(R9), F17
+	FMOVQ -160(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks_2
-	FMOVQ -176(R9), F19
-	FMOVQ -176(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVQ -176(R9), F17
+	FMOVQ -176(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks_2
-	FMOVQ -192(R9), F19
-	FMOVQ -192(R10), F20
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVQ -192(R9), F17
+	FMOVQ -192(R10), F18
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
 	CMP $64, R8
@@ -24590,30 +24750,30 @@ whole_blocks_2:
 	PCALIGN $16
 
 blocks_2:
-	FLDPQ 64(R9), (F19, F21)
-	FLDPQ 64(R10), (F20, F22)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	WORD $0x4e36cea4 // fmla v4.4s, v21.4s, v22.4s
-	WORD $0x4e35ceac // fmla v12.4s, v21.4s, v21.4s
-	FLDPQ 96(R9), (F19, F21)
-	FLDPQ 96(R10), (F20, F22)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	WORD $0x4e36cea6 // fmla v6.4s, v21.4s, v22.4s
-	WORD $0x4e35ceae // fmla v14.4s, v21.4s, v21.4s
-	FLDPQ 192(R9), (F19, F21)
-	FLDPQ 192(R10), (F20, F22)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	WORD $0x4e36cea8 // fmla v8.4s, v21.4s, v22.4s
-	WORD $0x4e35ceb0 // fmla v16.4s, v21.4s, v21.4s
-	FLDPQ 224(R9), (F19, F21)
-	FLDPQ 224(R10), (F20, F22)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	WORD $0x4e36ceaa // fmla v10.4s, v21.4s, v22.4s
-	WORD $0x4e35ceb2 // fmla v18.4s, v21.4s, v21.4s
+	FLDPQ 64(R9), (F17, F19)
+	FLDPQ 64(R10), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ 96(R9), (F17, F19)
+	FLDPQ 96(R10), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ 192(R9), (F17, F19)
+	FLDPQ 192(R10), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ 224(R9), (F17, F19)
+	FLDPQ 224(R10), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
 	ADD $256, R9, R9
 	ADD $256, R10, R10
 	SUB $64, R8, R8
@@ -24621,36 +24781,36 @@ blocks_2:
 	BGE blocks_2
 
 after_blocks_2:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F7, F8)
-	FLDPQ 32(R8), (F9, F10)
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e2dd522 // fadd v2.4s, v9.4s, v13.4s
+	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
+	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
+	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
+	ADD $8, RSP, R8
+	FLDPQ 64(R8), (F6, F7)
+	FLDPQ 96(R8), (F8, F9)
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
-	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a6 // fadd v6.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c7 // fadd v7.4s, v14.4s, v18.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F8, F9)
-	FLDPQ 96(R8), (F10, F11)
-	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F3, 16(R6)
-	FMOVQ F4, 48(R6)
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F1, 16(R6)
+	FMOVQ F2, 48(R6)
 	MOVD w+32(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -24670,31 +24830,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -24702,31 +24862,31 @@ after_whole_2:
 	MOVD squares+8(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 64(R3), (F3, F6)
-	FLDPQ 96(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R3), (F1, F4)
+	FLDPQ 96(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole_2
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_3
 
 not_whole_2:
 	TBZ $1, R5, after_store2_2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2_2:
 	TBZ $0, R5, after_store1_2
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1_2:
 
@@ -24737,6 +24897,47 @@ after_whole_3:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	B after_tail
 
 DATA cosineRowsF32F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineRowsF32F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -24747,8 +24948,6 @@ GLOBL cosineRowsF32F32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·cosineRowsF32F16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF32F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
 	MOVD w+32(FP), R2
@@ -24776,6 +24975,8 @@ after_whole:
 rows:
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -24790,8 +24991,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -24829,53 +25028,53 @@ after_far:
 	ADD R12, R10, R10
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVD -40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVQ -80(R9), F17
+	FMOVD -40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVD -48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVQ -96(R9), F17
+	FMOVD -48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVD -56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVQ -112(R9), F17
+	FMOVD -56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVD -64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVQ -128(R9), F17
+	FMOVD -64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVD -104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVQ -208(R9), F17
+	FMOVD -104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVD -112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVQ -224(R9), F17
+	FMOVD -112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVD -120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVQ -240(R9), F17
+	FMOVD -120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -24907,42 +25106,42 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FMOVD 0(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 8(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33cea4 // fmla v4.4s, v21.4s, v19.4s
-	WORD $0x4e35ceac // fmla v12.4s, v21.4s, v21.4s
-	FLDPQ -224(R9), (F19, F21)
-	FMOVD 16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 24(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33cea6 // fmla v6.4s, v21.4s, v19.4s
-	WORD $0x4e35ceae // fmla v14.4s, v21.4s, v21.4s
-	FLDPQ -128(R9), (F19, F21)
-	FMOVD 64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 72(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33cea8 // fmla v8.4s, v21.4s, v19.4s
-	WORD $0x4e35ceb0 // fmla v16.4s, v21.4s, v21.4s
-	FLDPQ -96(R9), (F19, F21)
-	FMOVD 80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 88(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ceaa // fmla v10.4s, v21.4s, v19.4s
-	WORD $0x4e35ceb2 // fmla v18.4s, v21.4s, v21.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FMOVD 0(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R9), (F17, F19)
+	FMOVD 16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R9), (F17, F19)
+	FMOVD 64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R9), (F17, F19)
+	FMOVD 80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
 	ADD $128, R10, R10
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -24951,63 +25150,27 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 0(R8)
-	FSTPQ (F5, F6), 32(R8)
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c6 // fadd v6.4s, v14.4s, v18.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 64(R8)
-	FSTPQ (F5, F6), 96(R8)
+	FSTPQ (F1, F2), 64(R8)
+	FSTPQ (F3, F4), 96(R8)
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -25022,8 +25185,6 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -25035,60 +25196,60 @@ after_tail:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVD -8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVQ -16(R9), F17
+	FMOVD -8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks_2
-	FMOVQ -32(R9), F19
-	FMOVD -16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVQ -32(R9), F17
+	FMOVD -16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks_2
-	FMOVQ -48(R9), F19
-	FMOVD -24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVQ -48(R9), F17
+	FMOVD -24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks_2
-	FMOVQ -64(R9), F19
-	FMOVD -32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVQ -64(R9), F17
+	FMOVD -32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks_2
-	FMOVQ -144(R9), F19
-	FMOVD -72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVQ -144(R9), F17
+	FMOVD -72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks_2
-	FMOVQ -160(R9), F19
-	FMOVD -80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVQ -160(R9), F17
+	FMOVD -80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks_2
-	FMOVQ -176(R9), F19
-	FMOVD -88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVQ -176(R9), F17
+	FMOVD -88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks_2
-	FMOVQ -192(R9), F19
-	FMOVD -96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVQ -192(R9), F17
+	FMOVD -96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
 	CMP $64, R8
@@ -25096,42 +25257,42 @@ whole_blocks_2:
 	PCALIGN $16
 
 blocks_2:
-	FLDPQ 64(R9), (F19, F21)
-	FMOVD 32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 40(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33cea4 // fmla v4.4s, v21.4s, v19.4s
-	WORD $0x4e35ceac // fmla v12.4s, v21.4s, v21.4s
-	FLDPQ 96(R9), (F19, F21)
-	FMOVD 48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 56(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33cea6 // fmla v6.4s, v21.4s, v19.4s
-	WORD $0x4e35ceae // fmla v14.4s, v21.4s, v21.4s
-	FLDPQ 192(R9), (F19, F21)
-	FMOVD 96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33cea8 // fmla v8.4s, v21.4s, v19.4s
-	WORD $0x4e35ceb0 // fmla v16.4s, v21.4s, v21.4s
-	FLDPQ 224(R9), (F19, F21)
-	FMOVD 112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ceaa // fmla v10.4s, v21.4s, v19.4s
-	WORD $0x4e35ceb2 // fmla v18.4s, v21.4s, v21.4s
+	FLDPQ 64(R9), (F17, F19)
+	FMOVD 32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 40(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ 96(R9), (F17, F19)
+	FMOVD 48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 56(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ 192(R9), (F17, F19)
+	FMOVD 96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ 224(R9), (F17, F19)
+	FMOVD 112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R10), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
 	ADD $256, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -25139,36 +25300,36 @@ blocks_2:
 	BGE blocks_2
 
 after_blocks_2:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F7, F8)
-	FLDPQ 32(R8), (F9, F10)
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e2dd522 // fadd v2.4s, v9.4s, v13.4s
+	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
+	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
+	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
+	ADD $8, RSP, R8
+	FLDPQ 64(R8), (F6, F7)
+	FLDPQ 96(R8), (F8, F9)
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
-	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a6 // fadd v6.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c7 // fadd v7.4s, v14.4s, v18.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F8, F9)
-	FLDPQ 96(R8), (F10, F11)
-	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F3, 16(R6)
-	FMOVQ F4, 48(R6)
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F1, 16(R6)
+	FMOVQ F2, 48(R6)
 	MOVD w+32(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -25188,31 +25349,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -25220,31 +25381,31 @@ after_whole_2:
 	MOVD squares+8(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 64(R3), (F3, F6)
-	FLDPQ 96(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R3), (F1, F4)
+	FLDPQ 96(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole_2
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_3
 
 not_whole_2:
 	TBZ $1, R5, after_store2_2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2_2:
 	TBZ $0, R5, after_store1_2
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1_2:
 
@@ -25255,6 +25416,49 @@ after_whole_3:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	B after_tail
 
 DATA cosineRowsF32F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineRowsF32F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -25265,8 +25469,6 @@ GLOBL cosineRowsF32F16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·cosineRowsF32BF16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF32BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
 	MOVD w+32(FP), R2
@@ -25294,6 +25496,8 @@ after_whole:
 rows:
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -25308,8 +25512,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -25347,53 +25549,53 @@ after_far:
 	ADD R12, R10, R10
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVD -40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVQ -80(R9), F17
+	FMOVD -40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVD -48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVQ -96(R9), F17
+	FMOVD -48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVD -56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVQ -112(R9), F17
+	FMOVD -56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -128(R9), F19
-	FMOVD -64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVQ -128(R9), F17
+	FMOVD -64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVQ -208(R9), F19
-	FMOVD -104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVQ -208(R9), F17
+	FMOVD -104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -224(R9), F19
-	FMOVD -112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVQ -224(R9), F17
+	FMOVD -112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVQ -240(R9), F19
-	FMOVD -120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVQ -240(R9), F17
+	FMOVD -120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -25425,42 +25627,42 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FLDPQ.P 256(R9), (F19, F21)
-	FMOVD 0(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 8(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33cea4 // fmla v4.4s, v21.4s, v19.4s
-	WORD $0x4e35ceac // fmla v12.4s, v21.4s, v21.4s
-	FLDPQ -224(R9), (F19, F21)
-	FMOVD 16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 24(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33cea6 // fmla v6.4s, v21.4s, v19.4s
-	WORD $0x4e35ceae // fmla v14.4s, v21.4s, v21.4s
-	FLDPQ -128(R9), (F19, F21)
-	FMOVD 64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 72(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33cea8 // fmla v8.4s, v21.4s, v19.4s
-	WORD $0x4e35ceb0 // fmla v16.4s, v21.4s, v21.4s
-	FLDPQ -96(R9), (F19, F21)
-	FMOVD 80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 88(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ceaa // fmla v10.4s, v21.4s, v19.4s
-	WORD $0x4e35ceb2 // fmla v18.4s, v21.4s, v21.4s
+	FLDPQ.P 256(R9), (F17, F19)
+	FMOVD 0(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R9), (F17, F19)
+	FMOVD 16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R9), (F17, F19)
+	FMOVD 64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R9), (F17, F19)
+	FMOVD 80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
 	ADD $128, R10, R10
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -25469,63 +25671,27 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
-	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
-
-after_load2:
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 0(R8)
-	FSTPQ (F5, F6), 32(R8)
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c6 // fadd v6.4s, v14.4s, v18.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 64(R8)
-	FSTPQ (F5, F6), 96(R8)
+	FSTPQ (F1, F2), 64(R8)
+	FSTPQ (F3, F4), 96(R8)
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -25540,8 +25706,6 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -25553,60 +25717,60 @@ after_tail:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVD -8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVQ -16(R9), F17
+	FMOVD -8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks_2
-	FMOVQ -32(R9), F19
-	FMOVD -16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVQ -32(R9), F17
+	FMOVD -16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks_2
-	FMOVQ -48(R9), F19
-	FMOVD -24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVQ -48(R9), F17
+	FMOVD -24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks_2
-	FMOVQ -64(R9), F19
-	FMOVD -32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVQ -64(R9), F17
+	FMOVD -32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks_2
-	FMOVQ -144(R9), F19
-	FMOVD -72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVQ -144(R9), F17
+	FMOVD -72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks_2
-	FMOVQ -160(R9), F19
-	FMOVD -80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVQ -160(R9), F17
+	FMOVD -80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks_2
-	FMOVQ -176(R9), F19
-	FMOVD -88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVQ -176(R9), F17
+	FMOVD -88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks_2
-	FMOVQ -192(R9), F19
-	FMOVD -96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVQ -192(R9), F17
+	FMOVD -96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
 	CMP $64, R8
@@ -25614,42 +25778,42 @@ whole_blocks_2:
 	PCALIGN $16
 
 blocks_2:
-	FLDPQ 64(R9), (F19, F21)
-	FMOVD 32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 40(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33cea4 // fmla v4.4s, v21.4s, v19.4s
-	WORD $0x4e35ceac // fmla v12.4s, v21.4s, v21.4s
-	FLDPQ 96(R9), (F19, F21)
-	FMOVD 48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 56(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33cea6 // fmla v6.4s, v21.4s, v19.4s
-	WORD $0x4e35ceae // fmla v14.4s, v21.4s, v21.4s
-	FLDPQ 192(R9), (F19, F21)
-	FMOVD 96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33cea8 // fmla v8.4s, v21.4s, v19.4s
-	WORD $0x4e35ceb0 // fmla v16.4s, v21.4s, v21.4s
-	FLDPQ 224(R9), (F19, F21)
-	FMOVD 112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ceaa // fmla v10.4s, v21.4s, v19.4s
-	WORD $0x4e35ceb2 // fmla v18.4s, v21.4s, v21.4s
+	FLDPQ 64(R9), (F17, F19)
+	FMOVD 32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 40(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ 96(R9), (F17, F19)
+	FMOVD 48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 56(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ 192(R9), (F17, F19)
+	FMOVD 96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ 224(R9), (F17, F19)
+	FMOVD 112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R10), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
 	ADD $256, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -25657,36 +25821,36 @@ blocks_2:
 	BGE blocks_2
 
 after_blocks_2:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F7, F8)
-	FLDPQ 32(R8), (F9, F10)
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e2dd522 // fadd v2.4s, v9.4s, v13.4s
+	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
+	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
+	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
+	ADD $8, RSP, R8
+	FLDPQ 64(R8), (F6, F7)
+	FLDPQ 96(R8), (F8, F9)
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
-	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a6 // fadd v6.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c7 // fadd v7.4s, v14.4s, v18.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F8, F9)
-	FLDPQ 96(R8), (F10, F11)
-	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F3, 16(R6)
-	FMOVQ F4, 48(R6)
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F1, 16(R6)
+	FMOVQ F2, 48(R6)
 	MOVD w+32(FP), R8
 	MOVD 8(R8), R8
 	LSL $2, R8, R8
@@ -25706,31 +25870,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -25738,31 +25902,31 @@ after_whole_2:
 	MOVD squares+8(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 64(R3), (F3, F6)
-	FLDPQ 96(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R3), (F1, F4)
+	FLDPQ 96(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole_2
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_3
 
 not_whole_2:
 	TBZ $1, R5, after_store2_2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2_2:
 	TBZ $0, R5, after_store1_2
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1_2:
 
@@ -25773,6 +25937,49 @@ after_whole_3:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F18
+	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
+
+after_load2:
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	B after_tail
 
 DATA cosineRowsF32BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineRowsF32BF16Constants<>+8(SB)/8, $0x0000000300000002
@@ -25783,8 +25990,6 @@ GLOBL cosineRowsF32BF16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·cosineRowsF16F32(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
 	MOVD w+32(FP), R2
@@ -25812,6 +26017,8 @@ after_whole:
 rows:
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -25826,8 +26033,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -25864,53 +26069,53 @@ after_far:
 	ADD R12, R10, R10
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -80(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -80(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -96(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -96(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -112(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -112(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -128(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -128(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -208(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -208(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -224(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -224(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -240(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -240(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -25941,42 +26146,42 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ.P 256(R10), (F20, F21)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce64 // fmla v4.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -224(R10), (F20, F21)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce66 // fmla v6.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -128(R10), (F20, F21)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce68 // fmla v8.4s, v19.4s, v21.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ -96(R10), (F20, F21)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce6a // fmla v10.4s, v19.4s, v21.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R10), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R10), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R10), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R10), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -25985,63 +26190,27 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 0(R8)
-	FSTPQ (F5, F6), 32(R8)
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c6 // fadd v6.4s, v14.4s, v18.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 64(R8)
-	FSTPQ (F5, F6), 96(R8)
+	FSTPQ (F1, F2), 64(R8)
+	FSTPQ (F3, F4), 96(R8)
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -26056,8 +26225,6 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -26069,60 +26236,60 @@ after_tail:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -16(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -16(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks_2
-	FMOVD -16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -32(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -32(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks_2
-	FMOVD -24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -48(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -48(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks_2
-	FMOVD -32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -64(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -64(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks_2
-	FMOVD -72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -144(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -144(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks_2
-	FMOVD -80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -160(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -160(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks_2
-	FMOVD -88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -176(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -176(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks_2
-	FMOVD -96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVQ -192(R10), F20
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -192(R10), F18
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
 	CMP $64, R8
@@ -26130,42 +26297,42 @@ whole_blocks_2:
 	PCALIGN $16
 
 blocks_2:
-	FMOVD 32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ 64(R10), (F20, F21)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce64 // fmla v4.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ 96(R10), (F20, F21)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce66 // fmla v6.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ 192(R10), (F20, F21)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce68 // fmla v8.4s, v19.4s, v21.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FLDPQ 224(R10), (F20, F21)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e35ce6a // fmla v10.4s, v19.4s, v21.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ 64(R10), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ 96(R10), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ 192(R10), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ 224(R10), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $256, R10, R10
 	SUB $64, R8, R8
@@ -26173,36 +26340,36 @@ blocks_2:
 	BGE blocks_2
 
 after_blocks_2:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F7, F8)
-	FLDPQ 32(R8), (F9, F10)
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e2dd522 // fadd v2.4s, v9.4s, v13.4s
+	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
+	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
+	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
+	ADD $8, RSP, R8
+	FLDPQ 64(R8), (F6, F7)
+	FLDPQ 96(R8), (F8, F9)
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
-	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a6 // fadd v6.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c7 // fadd v7.4s, v14.4s, v18.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F8, F9)
-	FLDPQ 96(R8), (F10, F11)
-	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F3, 16(R6)
-	FMOVQ F4, 48(R6)
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F1, 16(R6)
+	FMOVQ F2, 48(R6)
 	MOVD w+32(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -26222,31 +26389,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -26254,31 +26421,31 @@ after_whole_2:
 	MOVD squares+8(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 64(R3), (F3, F6)
-	FLDPQ 96(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R3), (F1, F4)
+	FLDPQ 96(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole_2
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_3
 
 not_whole_2:
 	TBZ $1, R5, after_store2_2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2_2:
 	TBZ $0, R5, after_store1_2
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1_2:
 
@@ -26289,6 +26456,49 @@ after_whole_3:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	B after_tail
 
 DATA cosineRowsF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineRowsF16F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -26299,8 +26509,6 @@ GLOBL cosineRowsF16F32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·cosineRowsF16F16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
 	MOVD w+32(FP), R2
@@ -26328,6 +26536,8 @@ after_whole:
 rows:
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -26342,8 +26552,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -26380,60 +26588,60 @@ after_far:
 	ADD R12, R10, R10
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -26464,54 +26672,54 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 0(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -26521,65 +26729,27 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 0(R8)
-	FSTPQ (F5, F6), 32(R8)
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c6 // fadd v6.4s, v14.4s, v18.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 64(R8)
-	FSTPQ (F5, F6), 96(R8)
+	FSTPQ (F1, F2), 64(R8)
+	FSTPQ (F3, F4), 96(R8)
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -26594,8 +26764,6 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -26607,68 +26775,68 @@ after_tail:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks_2
-	FMOVD -16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks_2
-	FMOVD -24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks_2
-	FMOVD -32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks_2
-	FMOVD -72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks_2
-	FMOVD -80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks_2
-	FMOVD -88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks_2
-	FMOVD -96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
 	CMP $64, R8
@@ -26676,54 +26844,54 @@ whole_blocks_2:
 	PCALIGN $16
 
 blocks_2:
-	FMOVD 32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -26731,36 +26899,36 @@ blocks_2:
 	BGE blocks_2
 
 after_blocks_2:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F7, F8)
-	FLDPQ 32(R8), (F9, F10)
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e2dd522 // fadd v2.4s, v9.4s, v13.4s
+	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
+	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
+	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
+	ADD $8, RSP, R8
+	FLDPQ 64(R8), (F6, F7)
+	FLDPQ 96(R8), (F8, F9)
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
-	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a6 // fadd v6.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c7 // fadd v7.4s, v14.4s, v18.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F8, F9)
-	FLDPQ 96(R8), (F10, F11)
-	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F3, 16(R6)
-	FMOVQ F4, 48(R6)
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F1, 16(R6)
+	FMOVQ F2, 48(R6)
 	MOVD w+32(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -26780,31 +26948,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -26812,31 +26980,31 @@ after_whole_2:
 	MOVD squares+8(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 64(R3), (F3, F6)
-	FLDPQ 96(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R3), (F1, F4)
+	FLDPQ 96(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole_2
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_3
 
 not_whole_2:
 	TBZ $1, R5, after_store2_2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2_2:
 	TBZ $0, R5, after_store1_2
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1_2:
 
@@ -26847,6 +27015,51 @@ after_whole_3:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	B after_tail
 
 DATA cosineRowsF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineRowsF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -26857,8 +27070,6 @@ GLOBL cosineRowsF16F16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·cosineRowsF16BF16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsF16BF16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
 	MOVD w+32(FP), R2
@@ -26886,6 +27097,8 @@ after_whole:
 rows:
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -26900,8 +27113,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -26938,60 +27149,60 @@ after_far:
 	ADD R12, R10, R10
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -27022,54 +27233,54 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 0(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 64(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -27079,65 +27290,27 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 0(R8)
-	FSTPQ (F5, F6), 32(R8)
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c6 // fadd v6.4s, v14.4s, v18.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 64(R8)
-	FSTPQ (F5, F6), 96(R8)
+	FSTPQ (F1, F2), 64(R8)
+	FSTPQ (F3, F4), 96(R8)
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -27152,8 +27325,6 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -27165,68 +27336,68 @@ after_tail:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -8(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -8(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks_2
-	FMOVD -16(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -16(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks_2
-	FMOVD -24(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -24(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks_2
-	FMOVD -32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks_2
-	FMOVD -72(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -72(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks_2
-	FMOVD -80(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -80(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks_2
-	FMOVD -88(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -88(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks_2
-	FMOVD -96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD -96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
 	CMP $64, R8
@@ -27234,54 +27405,54 @@ whole_blocks_2:
 	PCALIGN $16
 
 blocks_2:
-	FMOVD 32(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 32(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 40(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 48(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 56(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 96(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 104(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 112(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVD 120(R10), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 32(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R10), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -27289,36 +27460,36 @@ blocks_2:
 	BGE blocks_2
 
 after_blocks_2:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F7, F8)
-	FLDPQ 32(R8), (F9, F10)
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e2dd522 // fadd v2.4s, v9.4s, v13.4s
+	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
+	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
+	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
+	ADD $8, RSP, R8
+	FLDPQ 64(R8), (F6, F7)
+	FLDPQ 96(R8), (F8, F9)
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
-	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a6 // fadd v6.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c7 // fadd v7.4s, v14.4s, v18.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F8, F9)
-	FLDPQ 96(R8), (F10, F11)
-	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F3, 16(R6)
-	FMOVQ F4, 48(R6)
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F1, 16(R6)
+	FMOVQ F2, 48(R6)
 	MOVD w+32(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -27338,31 +27509,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -27370,31 +27541,31 @@ after_whole_2:
 	MOVD squares+8(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 64(R3), (F3, F6)
-	FLDPQ 96(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R3), (F1, F4)
+	FLDPQ 96(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole_2
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_3
 
 not_whole_2:
 	TBZ $1, R5, after_store2_2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2_2:
 	TBZ $0, R5, after_store1_2
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1_2:
 
@@ -27405,6 +27576,51 @@ after_whole_3:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	B after_tail
 
 DATA cosineRowsF16BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineRowsF16BF16Constants<>+8(SB)/8, $0x0000000300000002
@@ -27415,8 +27631,6 @@ GLOBL cosineRowsF16BF16Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·cosineRowsBF16F32(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsBF16F32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
 	MOVD w+32(FP), R2
@@ -27444,6 +27658,8 @@ after_whole:
 rows:
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -27458,8 +27674,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -27496,53 +27710,53 @@ after_far:
 	ADD R12, R10, R10
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -80(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -80(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -96(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -96(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -112(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -112(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -128(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -128(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -208(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -208(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -224(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -224(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -240(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -240(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -27573,42 +27787,42 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ.P 256(R10), (F20, F21)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce64 // fmla v4.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -224(R10), (F20, F21)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce66 // fmla v6.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -128(R10), (F20, F21)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce68 // fmla v8.4s, v19.4s, v21.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ -96(R10), (F20, F21)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce6a // fmla v10.4s, v19.4s, v21.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R10), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R10), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R10), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R10), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	SUB $64, R8, R8
 	CMP $64, R8
@@ -27617,63 +27831,27 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
-
-after_load2_2:
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 0(R8)
-	FSTPQ (F5, F6), 32(R8)
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c6 // fadd v6.4s, v14.4s, v18.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 64(R8)
-	FSTPQ (F5, F6), 96(R8)
+	FSTPQ (F1, F2), 64(R8)
+	FSTPQ (F3, F4), 96(R8)
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -27688,8 +27866,6 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -27701,60 +27877,60 @@ after_tail:
 	ADD R12, R9, R9
 	LSL $2, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -16(R10), F20
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -16(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks_2
-	FMOVD -16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -32(R10), F20
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -32(R10), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks_2
-	FMOVD -24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -48(R10), F20
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -48(R10), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks_2
-	FMOVD -32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -64(R10), F20
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -64(R10), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks_2
-	FMOVD -72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -144(R10), F20
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -144(R10), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks_2
-	FMOVD -80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -160(R10), F20
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -160(R10), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks_2
-	FMOVD -88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -176(R10), F20
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -176(R10), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks_2
-	FMOVD -96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVQ -192(R10), F20
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -192(R10), F18
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
 	CMP $64, R8
@@ -27762,42 +27938,42 @@ whole_blocks_2:
 	PCALIGN $16
 
 blocks_2:
-	FMOVD 32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ 64(R10), (F20, F21)
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce64 // fmla v4.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ 96(R10), (F20, F21)
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce66 // fmla v6.4s, v19.4s, v21.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ 192(R10), (F20, F21)
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce68 // fmla v8.4s, v19.4s, v21.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FLDPQ 224(R10), (F20, F21)
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4e35ce6a // fmla v10.4s, v19.4s, v21.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ 64(R10), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ 96(R10), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ 192(R10), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ 224(R10), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $256, R10, R10
 	SUB $64, R8, R8
@@ -27805,36 +27981,36 @@ blocks_2:
 	BGE blocks_2
 
 after_blocks_2:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F7, F8)
-	FLDPQ 32(R8), (F9, F10)
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e2dd522 // fadd v2.4s, v9.4s, v13.4s
+	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
+	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
+	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
+	ADD $8, RSP, R8
+	FLDPQ 64(R8), (F6, F7)
+	FLDPQ 96(R8), (F8, F9)
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
-	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a6 // fadd v6.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c7 // fadd v7.4s, v14.4s, v18.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F8, F9)
-	FLDPQ 96(R8), (F10, F11)
-	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F3, 16(R6)
-	FMOVQ F4, 48(R6)
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F1, 16(R6)
+	FMOVQ F2, 48(R6)
 	MOVD w+32(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -27854,31 +28030,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -27886,31 +28062,31 @@ after_whole_2:
 	MOVD squares+8(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 64(R3), (F3, F6)
-	FLDPQ 96(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R3), (F1, F4)
+	FLDPQ 96(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole_2
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_3
 
 not_whole_2:
 	TBZ $1, R5, after_store2_2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2_2:
 	TBZ $0, R5, after_store1_2
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1_2:
 
@@ -27921,6 +28097,49 @@ after_whole_3:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $2, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
+
+after_load2_2:
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	B after_tail
 
 DATA cosineRowsBF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineRowsBF16F32Constants<>+8(SB)/8, $0x0000000300000002
@@ -27931,8 +28150,6 @@ GLOBL cosineRowsBF16F32Constants<>(SB), RODATA|NOPTR, $32
 TEXT ·cosineRowsBF16F16(SB), NOSPLIT, $272-48
 	MOVD $cosineRowsBF16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
 	MOVD m+16(FP), R0
 	MOVD $0, R1
 	MOVD w+32(FP), R2
@@ -27960,6 +28177,8 @@ after_whole:
 rows:
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -27974,8 +28193,6 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -28012,60 +28229,60 @@ after_far:
 	ADD R12, R10, R10
 	CMP $20, R11
 	BLT whole_blocks
-	FMOVD -40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVD -48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $28, R11
 	BLT whole_blocks
-	FMOVD -56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVD -64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $52, R11
 	BLT whole_blocks
-	FMOVD -104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVD -112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $60, R11
 	BLT whole_blocks
-	FMOVD -120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -28096,54 +28313,54 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVD 0(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 0(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 64(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 64(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 0(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -28153,65 +28370,27 @@ after_far_2:
 after_blocks:
 	AND $3, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
-	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
-	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
-
-after_load2:
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD R8, F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea13694 // cmgt v20.4s, v20.4s, v1.4s
-	WORD $0x6e621e74 // bsl v20.16b, v19.16b, v2.16b
-	VMOV V0.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
-	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
-
-after_load2_2:
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
-	WORD $0x4e34ce8b // fmla v11.4s, v20.4s, v20.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 0(R8)
-	FSTPQ (F5, F6), 32(R8)
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c6 // fadd v6.4s, v14.4s, v18.4s
 	ADD $8, RSP, R8
-	FSTPQ (F3, F4), 64(R8)
-	FSTPQ (F5, F6), 96(R8)
+	FSTPQ (F1, F2), 64(R8)
+	FSTPQ (F3, F4), 96(R8)
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
@@ -28226,8 +28405,6 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	VMOV V0.B16, V17.B16
-	VMOV V0.B16, V18.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $60, R8, R11
@@ -28239,68 +28416,68 @@ after_tail:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVD -8(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -8(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD -8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -8(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	CMP $8, R11
 	BLT whole_blocks_2
-	FMOVD -16(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -16(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
+	FMOVD -16(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -16(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	CMP $12, R11
 	BLT whole_blocks_2
-	FMOVD -24(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -24(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	FMOVD -24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -24(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
 	CMP $16, R11
 	BLT whole_blocks_2
-	FMOVD -32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
+	FMOVD -32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	CMP $36, R11
 	BLT whole_blocks_2
-	FMOVD -72(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -72(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FMOVD -72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -72(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
 	CMP $40, R11
 	BLT whole_blocks_2
-	FMOVD -80(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -80(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
+	FMOVD -80(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -80(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	CMP $44, R11
 	BLT whole_blocks_2
-	FMOVD -88(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -88(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FMOVD -88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -88(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 	CMP $48, R11
 	BLT whole_blocks_2
-	FMOVD -96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD -96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	FMOVD -96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
 	CMP $64, R8
@@ -28308,54 +28485,54 @@ whole_blocks_2:
 	PCALIGN $16
 
 blocks_2:
-	FMOVD 32(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 32(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
-	FMOVD 40(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 40(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FMOVD 48(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 48(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce65 // fmla v5.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6d // fmla v13.4s, v19.4s, v19.4s
-	FMOVD 56(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 56(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FMOVD 96(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 96(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
-	WORD $0x4e33ce6f // fmla v15.4s, v19.4s, v19.4s
-	FMOVD 104(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 104(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	FMOVD 112(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 112(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
-	WORD $0x4e33ce71 // fmla v17.4s, v19.4s, v19.4s
-	FMOVD 120(R9), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVD 120(R10), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	WORD $0x4e33ce72 // fmla v18.4s, v19.4s, v19.4s
+	FMOVD 32(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 48(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R10), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -28363,36 +28540,36 @@ blocks_2:
 	BGE blocks_2
 
 after_blocks_2:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F7, F8)
-	FLDPQ 32(R8), (F9, F10)
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e2dd522 // fadd v2.4s, v9.4s, v13.4s
+	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
+	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
+	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
+	ADD $8, RSP, R8
+	FLDPQ 64(R8), (F6, F7)
+	FLDPQ 96(R8), (F8, F9)
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
-	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a6 // fadd v6.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c7 // fadd v7.4s, v14.4s, v18.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F8, F9)
-	FLDPQ 96(R8), (F10, F11)
-	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ.P F3, 16(R6)
-	FMOVQ F4, 48(R6)
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ.P F1, 16(R6)
+	FMOVQ F2, 48(R6)
 	MOVD w+32(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -28412,31 +28589,31 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F3, F6)
-	FLDPQ 32(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 0(R3), (F1, F4)
+	FLDPQ 32(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1:
 
@@ -28444,31 +28621,31 @@ after_whole_2:
 	MOVD squares+8(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 64(R3), (F3, F6)
-	FLDPQ 96(R3), (F4, F7)
-	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
-	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
-	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
-	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FLDPQ 64(R3), (F1, F4)
+	FLDPQ 96(R3), (F2, F5)
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x4ec52882 // trn1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec56883 // trn2 v3.2d, v4.2d, v5.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e822823 // trn1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	CMP $4, R5
 	BNE not_whole_2
-	FMOVQ F3, 0(R6)
+	FMOVQ F1, 0(R6)
 	B after_whole_3
 
 not_whole_2:
 	TBZ $1, R5, after_store2_2
-	FMOVD F3, 0(R6)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R6, R6
 
 after_store2_2:
 	TBZ $0, R5, after_store1_2
-	FMOVS F3, 0(R6)
+	FMOVS F1, 0(R6)
 
 after_store1_2:
 
@@ -28479,6 +28656,51 @@ after_whole_3:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F18
+	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F18
+	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
+
+after_load2:
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD R8, F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	FMOVQ 0(R26), F19
+	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
+	VMOV V0.B16, V17.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F19
+	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
+
+after_load2_2:
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce41 // fmla v1.4s, v18.4s, v17.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	B after_tail
 
 DATA cosineRowsBF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineRowsBF16F16Constants<>+8(SB)/8, $0x0000000300000002
@@ -28490,8 +28712,6 @@ TEXT ·cosineRowsBF16BF16(SB), NOSPLIT, $400-48
 	MOVD $cosineRowsBF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
 	MOVD m+16(FP), R0
 	MOVD $0, R1
 	MOVD w+32(FP), R2
@@ -28519,6 +28739,8 @@ after_whole:
 rows:
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -28533,8 +28755,6 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $56, R8, R11
@@ -28571,40 +28791,40 @@ after_far:
 	ADD R12, R10, R10
 	CMP $24, R11
 	BLT whole_blocks
-	FMOVQ -48(R9), F20
-	FMOVQ -48(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37ceca // fmla v10.4s, v22.4s, v23.4s
-	WORD $0x4e36ced2 // fmla v18.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce8b // fmla v11.4s, v20.4s, v21.4s
-	WORD $0x4e34ce93 // fmla v19.4s, v20.4s, v20.4s
+	FMOVQ -48(R9), F18
+	FMOVQ -48(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
 	CMP $32, R11
 	BLT whole_blocks
-	FMOVQ -64(R9), F20
-	FMOVQ -64(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec8 // fmla v8.4s, v22.4s, v23.4s
-	WORD $0x4e36ced0 // fmla v16.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce89 // fmla v9.4s, v20.4s, v21.4s
-	WORD $0x4e34ce91 // fmla v17.4s, v20.4s, v20.4s
+	FMOVQ -64(R9), F18
+	FMOVQ -64(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
 	CMP $56, R11
 	BLT whole_blocks
-	FMOVQ -112(R9), F20
-	FMOVQ -112(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec6 // fmla v6.4s, v22.4s, v23.4s
-	WORD $0x4e36cece // fmla v14.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce87 // fmla v7.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8f // fmla v15.4s, v20.4s, v20.4s
+	FMOVQ -112(R9), F18
+	FMOVQ -112(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
 
 whole_blocks:
 	CMP $64, R8
@@ -28635,46 +28855,46 @@ not_along_2:
 after_along_2:
 
 after_far_2:
-	FMOVQ.P 128(R9), F20
-	FMOVQ.P 128(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec4 // fmla v4.4s, v22.4s, v23.4s
-	WORD $0x4e36cecc // fmla v12.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce85 // fmla v5.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8d // fmla v13.4s, v20.4s, v20.4s
-	FMOVQ -112(R9), F20
-	FMOVQ -112(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec6 // fmla v6.4s, v22.4s, v23.4s
-	WORD $0x4e36cece // fmla v14.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce87 // fmla v7.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8f // fmla v15.4s, v20.4s, v20.4s
-	FMOVQ -64(R9), F20
-	FMOVQ -64(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec8 // fmla v8.4s, v22.4s, v23.4s
-	WORD $0x4e36ced0 // fmla v16.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce89 // fmla v9.4s, v20.4s, v21.4s
-	WORD $0x4e34ce91 // fmla v17.4s, v20.4s, v20.4s
-	FMOVQ -48(R9), F20
-	FMOVQ -48(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37ceca // fmla v10.4s, v22.4s, v23.4s
-	WORD $0x4e36ced2 // fmla v18.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce8b // fmla v11.4s, v20.4s, v21.4s
-	WORD $0x4e34ce93 // fmla v19.4s, v20.4s, v20.4s
+	FMOVQ.P 128(R9), F18
+	FMOVQ.P 128(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
+	FMOVQ -112(R9), F18
+	FMOVQ -112(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
+	FMOVQ -64(R9), F18
+	FMOVQ -64(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
+	FMOVQ -48(R9), F18
+	FMOVQ -48(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
 	SUB $64, R8, R8
 	CMP $64, R8
 	BGE blocks
@@ -28682,81 +28902,27 @@ after_far_2:
 after_blocks:
 	AND $7, R8, R8
 	CMP $0, R8
-	BEQ after_tail
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F21
-	WORD $0x4e543ab4 // zip1 v20.8h, v21.8h, v20.8h
-
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
-	WORD $0x4e943ab4 // zip1 v20.4s, v21.4s, v20.4s
-
-after_load2:
-	TBZ $2, R8, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
-	WORD $0x4ed43ab4 // zip1 v20.2d, v21.2d, v20.2d
-
-after_load4:
-	FMOVD R8, F21
-	WORD $0x4e0206b5 // dup v21.8h, v21.h[0]
-	WORD $0x4e6236b5 // cmgt v21.8h, v21.8h, v2.8h
-	WORD $0x6e631e95 // bsl v21.16b, v20.16b, v3.16b
-	VMOV V1.B16, V20.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F22
-	WORD $0x4e543ad4 // zip1 v20.8h, v22.8h, v20.8h
-
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F22
-	WORD $0x4e943ad4 // zip1 v20.4s, v22.4s, v20.4s
-
-after_load2_2:
-	TBZ $2, R8, after_load4_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F22
-	WORD $0x4ed43ad4 // zip1 v20.2d, v22.2d, v20.2d
-
-after_load4_2:
-	WORD $0x4f3056b6 // shl v22.4s, v21.4s, #16
-	WORD $0x4f305697 // shl v23.4s, v20.4s, #16
-	WORD $0x4e37cec4 // fmla v4.4s, v22.4s, v23.4s
-	WORD $0x4e36cecc // fmla v12.4s, v22.4s, v22.4s
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e34cea5 // fmla v5.4s, v21.4s, v20.4s
-	WORD $0x4e35cead // fmla v13.4s, v21.4s, v21.4s
+	BNE tail
 
 after_tail:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	ADD $8, RSP, R8
-	FSTPQ (F4, F5), 0(R8)
-	FSTPQ (F6, F7), 32(R8)
+	FSTPQ (F2, F3), 0(R8)
+	FSTPQ (F4, F5), 32(R8)
+	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
+	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
 	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c6 // fadd v6.4s, v14.4s, v18.4s
-	WORD $0x4e33d5e7 // fadd v7.4s, v15.4s, v19.4s
 	ADD $8, RSP, R8
-	FSTPQ (F4, F5), 64(R8)
-	FSTPQ (F6, F7), 96(R8)
+	FSTPQ (F2, F3), 64(R8)
+	FSTPQ (F4, F5), 96(R8)
 	MOVD w+32(FP), R8
 	MOVD 0(R8), R8
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
@@ -28771,8 +28937,6 @@ after_tail:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	VMOV V1.B16, V18.B16
-	VMOV V1.B16, V19.B16
 	MOVD R0, R9
 	MOVD x+24(FP), R10
 	AND $56, R8, R11
@@ -28784,52 +28948,52 @@ after_tail:
 	ADD R12, R9, R9
 	LSL $1, R11, R12
 	ADD R12, R10, R10
-	FMOVQ -16(R9), F20
-	FMOVQ -16(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37ceca // fmla v10.4s, v22.4s, v23.4s
-	WORD $0x4e36ced2 // fmla v18.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce8b // fmla v11.4s, v20.4s, v21.4s
-	WORD $0x4e34ce93 // fmla v19.4s, v20.4s, v20.4s
+	FMOVQ -16(R9), F18
+	FMOVQ -16(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
 	CMP $16, R11
 	BLT whole_blocks_2
-	FMOVQ -32(R9), F20
-	FMOVQ -32(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec8 // fmla v8.4s, v22.4s, v23.4s
-	WORD $0x4e36ced0 // fmla v16.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce89 // fmla v9.4s, v20.4s, v21.4s
-	WORD $0x4e34ce91 // fmla v17.4s, v20.4s, v20.4s
+	FMOVQ -32(R9), F18
+	FMOVQ -32(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
 	CMP $40, R11
 	BLT whole_blocks_2
-	FMOVQ -80(R9), F20
-	FMOVQ -80(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec6 // fmla v6.4s, v22.4s, v23.4s
-	WORD $0x4e36cece // fmla v14.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce87 // fmla v7.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8f // fmla v15.4s, v20.4s, v20.4s
+	FMOVQ -80(R9), F18
+	FMOVQ -80(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
 	CMP $48, R11
 	BLT whole_blocks_2
-	FMOVQ -96(R9), F20
-	FMOVQ -96(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec4 // fmla v4.4s, v22.4s, v23.4s
-	WORD $0x4e36cecc // fmla v12.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce85 // fmla v5.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8d // fmla v13.4s, v20.4s, v20.4s
+	FMOVQ -96(R9), F18
+	FMOVQ -96(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
 
 whole_blocks_2:
 	CMP $64, R8
@@ -28837,46 +29001,46 @@ whole_blocks_2:
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 32(R9), F20
-	FMOVQ 32(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec4 // fmla v4.4s, v22.4s, v23.4s
-	WORD $0x4e36cecc // fmla v12.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce85 // fmla v5.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8d // fmla v13.4s, v20.4s, v20.4s
-	FMOVQ 48(R9), F20
-	FMOVQ 48(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec6 // fmla v6.4s, v22.4s, v23.4s
-	WORD $0x4e36cece // fmla v14.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce87 // fmla v7.4s, v20.4s, v21.4s
-	WORD $0x4e34ce8f // fmla v15.4s, v20.4s, v20.4s
-	FMOVQ 96(R9), F20
-	FMOVQ 96(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37cec8 // fmla v8.4s, v22.4s, v23.4s
-	WORD $0x4e36ced0 // fmla v16.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce89 // fmla v9.4s, v20.4s, v21.4s
-	WORD $0x4e34ce91 // fmla v17.4s, v20.4s, v20.4s
-	FMOVQ 112(R9), F20
-	FMOVQ 112(R10), F21
-	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
-	WORD $0x4f3056b7 // shl v23.4s, v21.4s, #16
-	WORD $0x4e37ceca // fmla v10.4s, v22.4s, v23.4s
-	WORD $0x4e36ced2 // fmla v18.4s, v22.4s, v22.4s
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4e35ce8b // fmla v11.4s, v20.4s, v21.4s
-	WORD $0x4e34ce93 // fmla v19.4s, v20.4s, v20.4s
+	FMOVQ 32(R9), F18
+	FMOVQ 32(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
+	FMOVQ 48(R9), F18
+	FMOVQ 48(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
+	FMOVQ 96(R9), F18
+	FMOVQ 96(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
+	FMOVQ 112(R9), F18
+	FMOVQ 112(R10), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
 	ADD $128, R9, R9
 	ADD $128, R10, R10
 	SUB $64, R8, R8
@@ -28884,36 +29048,36 @@ blocks_2:
 	BGE blocks_2
 
 after_blocks_2:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F8, F9)
-	FLDPQ 32(R8), (F10, F11)
+	FLDPQ 0(R8), (F6, F7)
+	FLDPQ 32(R8), (F8, F9)
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e2ed544 // fadd v4.4s, v10.4s, v14.4s
+	WORD $0x4e2fd565 // fadd v5.4s, v11.4s, v15.4s
+	WORD $0x4e30d586 // fadd v6.4s, v12.4s, v16.4s
+	WORD $0x4e31d5a7 // fadd v7.4s, v13.4s, v17.4s
+	ADD $8, RSP, R8
+	FLDPQ 64(R8), (F8, F9)
+	FLDPQ 96(R8), (F10, F11)
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
 	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
 	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e30d586 // fadd v6.4s, v12.4s, v16.4s
-	WORD $0x4e31d5a7 // fadd v7.4s, v13.4s, v17.4s
-	WORD $0x4e32d5c8 // fadd v8.4s, v14.4s, v18.4s
-	WORD $0x4e33d5e9 // fadd v9.4s, v15.4s, v19.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F10, F11)
-	FLDPQ 96(R8), (F12, F13)
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e28d588 // fadd v8.4s, v12.4s, v8.4s
-	WORD $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ.P F4, 16(R6)
-	FMOVQ F5, 48(R6)
-	FMOVQ F6, 112(R6)
-	FMOVQ F7, 176(R6)
+	FMOVQ.P F2, 16(R6)
+	FMOVQ F3, 48(R6)
+	FMOVQ F4, 112(R6)
+	FMOVQ F5, 176(R6)
 	MOVD w+32(FP), R8
 	MOVD 8(R8), R8
 	LSL $1, R8, R8
@@ -28933,43 +29097,43 @@ after_rewind:
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 0(R3), (F4, F7)
-	FLDPQ 32(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	FLDPQ 64(R3), (F5, F8)
-	FLDPQ 96(R3), (F6, F9)
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	WORD $0x4ec92906 // trn1 v6.2d, v8.2d, v9.2d
-	WORD $0x4ec96907 // trn2 v7.2d, v8.2d, v9.2d
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD $0x4e8628a7 // trn1 v7.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	FLDPQ 0(R3), (F2, F5)
+	FLDPQ 32(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	FLDPQ 64(R3), (F3, F6)
+	FLDPQ 96(R3), (F4, F7)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	CMP $4, R5
 	BNE not_whole
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_2
 
 not_whole:
 	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2:
 	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1:
 
@@ -28977,43 +29141,43 @@ after_whole_2:
 	MOVD squares+8(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
-	FLDPQ 128(R3), (F4, F7)
-	FLDPQ 160(R3), (F5, F8)
-	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
-	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4ec828e5 // trn1 v5.2d, v7.2d, v8.2d
-	WORD $0x4ec868e6 // trn2 v6.2d, v7.2d, v8.2d
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e852886 // trn1 v6.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	FLDPQ 192(R3), (F5, F8)
-	FLDPQ 224(R3), (F6, F9)
-	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
-	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	WORD $0x4ec92906 // trn1 v6.2d, v8.2d, v9.2d
-	WORD $0x4ec96907 // trn2 v7.2d, v8.2d, v9.2d
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD $0x4e8628a7 // trn1 v7.4s, v5.4s, v6.4s
-	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	FLDPQ 128(R3), (F2, F5)
+	FLDPQ 160(R3), (F3, F6)
+	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
+	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4ec628a3 // trn1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec668a4 // trn2 v4.2d, v5.2d, v6.2d
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e832844 // trn1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	FLDPQ 192(R3), (F3, F6)
+	FLDPQ 224(R3), (F4, F7)
+	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
+	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4ec728c4 // trn1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec768c5 // trn2 v5.2d, v6.2d, v7.2d
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	CMP $4, R5
 	BNE not_whole_2
-	FMOVQ F4, 0(R6)
+	FMOVQ F2, 0(R6)
 	B after_whole_3
 
 not_whole_2:
 	TBZ $1, R5, after_store2_2
-	FMOVD F4, 0(R6)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R6, R6
 
 after_store2_2:
 	TBZ $0, R5, after_store1_2
-	FMOVS F4, 0(R6)
+	FMOVS F2, 0(R6)
 
 after_store1_2:
 
@@ -29024,6 +29188,67 @@ after_whole_3:
 
 after_groups:
 	RET
+
+tail:
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R11
+	ADD R11, R9, R9
+	TBZ $0, R8, after_load1
+	SUB $2, R9, R9
+	MOVHU 0(R9), R11
+	FMOVD R11, F19
+	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F19
+	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
+
+after_load2:
+	TBZ $2, R8, after_load4
+	SUB $8, R9, R9
+	FMOVD 0(R9), F19
+	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
+
+after_load4:
+	FMOVD R8, F19
+	WORD $0x4e020673 // dup v19.8h, v19.h[0]
+	FMOVQ 16(R26), F20
+	WORD $0x4e743673 // cmgt v19.8h, v19.8h, v20.8h
+	FMOVQ 32(R26), F20
+	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
+	VMOV V1.B16, V18.B16
+	LSL $1, R8, R9
+	ADD R9, R10, R9
+	TBZ $0, R8, after_load1_2
+	SUB $2, R9, R9
+	MOVHU 0(R9), R10
+	FMOVD R10, F20
+	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F20
+	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
+
+after_load2_2:
+	TBZ $2, R8, after_load4_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F20
+	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
+
+after_load4_2:
+	WORD $0x4f305674 // shl v20.4s, v19.4s, #16
+	WORD $0x4f305655 // shl v21.4s, v18.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	B after_tail
 
 DATA cosineRowsBF16BF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA cosineRowsBF16BF16Constants<>+8(SB)/8, $0xffff0000ffff0000
