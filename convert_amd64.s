@@ -28418,347 +28418,738 @@ avx512:
 // func mapToIntI32F32AVX2(dst uintptr, src uintptr, mode int, n int)
 // Requires: AVX, AVX2
 TEXT ·mapToIntI32F32AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS each_80000000<>+0(SB), Y0
+	VMOVUPS each_4f000000<>+0(SB), Y0
+	VMOVUPS each_80000000<>+0(SB), Y1
+	MOVQ    mode+16(FP), AX
+	CMPQ    AX, $+1
+	JNE     after_truncate
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
-	MOVQ    mode+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ    n+24(FP), DX
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	CMPQ    AX, CX
+	JEQ     any_values
+	CMPQ    DX, $+32
+	JLT     after_runs
 
-start:
+runs:
+	MOVQ DX, BX
+	ANDQ $-32, BX
+	CMPQ BX, $+512
+	JLE  after_long
+	MOVQ $+512, BX
+
+after_long:
+	MOVQ    AX, SI
+	MOVQ    CX, DI
+	MOVQ    BX, R8
+	SHLQ    $0x02, R8
+	MOVQ    AX, R9
+	ADDQ    R8, R9
+	CMPQ    SI, R9
+	JGE     after_in_range
+	PCALIGN $+64
+
+in_range:
+	VCVTTPS2DQ (DI), Y6
+	VMOVUPS    Y6, (SI)
+	VPMINSD    Y6, Y2, Y2
+	VCVTTPS2DQ 32(DI), Y6
+	VMOVUPS    Y6, 32(SI)
+	VPMINSD    Y6, Y3, Y3
+	VCVTTPS2DQ 64(DI), Y6
+	VMOVUPS    Y6, 64(SI)
+	VPMINSD    Y6, Y4, Y4
+	VCVTTPS2DQ 96(DI), Y6
+	VMOVUPS    Y6, 96(SI)
+	VPMINSD    Y6, Y5, Y5
+	ADDQ       $+128, SI
+	ADDQ       $+128, DI
+	CMPQ       SI, R9
+	JLT        in_range
+
+after_in_range:
+	VPMINSD   Y4, Y2, Y6
+	VPMINSD   Y5, Y3, Y7
+	VPMINSD   Y7, Y6, Y6
+	VPCMPEQD  Y1, Y6, Y6
+	VPMOVMSKB Y6, R8
+	TESTL     R8, R8
+	JNE       any_values
+	MOVQ      SI, AX
+	MOVQ      DI, CX
+	SUBQ      BX, DX
+	CMPQ      DX, $+32
+	JGE       runs
+
+after_runs:
+any_values:
 	// 32 elements at a time.
-	CMPQ    BX, $+32
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (CX), Y1
-	VMOVUPS 32(CX), Y2
-	VMOVUPS 64(CX), Y3
-	VMOVUPS 96(CX), Y4
-	CMPQ    DX, $+1
-	JNE     round
-
-after_round:
+	VMOVUPS    (CX), Y1
+	VMOVUPS    32(CX), Y2
+	VMOVUPS    64(CX), Y3
+	VMOVUPS    96(CX), Y4
 	VCVTTPS2DQ Y1, Y5
 	VCVTTPS2DQ Y2, Y6
 	VCVTTPS2DQ Y3, Y7
 	VCVTTPS2DQ Y4, Y8
-	VPMINSD    Y7, Y5, Y9
-	VPMINSD    Y8, Y6, Y10
-	VPMINSD    Y10, Y9, Y9
-	VPCMPEQD   Y0, Y9, Y9
-	VPMOVMSKB  Y9, SI
-	TESTL      SI, SI
-	JNE        beyond
-
-after_beyond:
-	VMOVUPS Y5, (AX)
-	VMOVUPS Y6, 32(AX)
-	VMOVUPS Y7, 64(AX)
-	VMOVUPS Y8, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
-	JGE     blocks
+	VCMPPS     $0x12, Y1, Y0, Y9
+	VCMPPS     $0x12, Y2, Y0, Y10
+	VCMPPS     $0x12, Y3, Y0, Y11
+	VCMPPS     $0x12, Y4, Y0, Y12
+	VPXOR      Y9, Y5, Y5
+	VPXOR      Y10, Y6, Y6
+	VPXOR      Y11, Y7, Y7
+	VPXOR      Y12, Y8, Y8
+	VCMPPS     $0x00, Y1, Y1, Y1
+	VCMPPS     $0x00, Y2, Y2, Y2
+	VCMPPS     $0x00, Y3, Y3, Y3
+	VCMPPS     $0x00, Y4, Y4, Y4
+	VPAND      Y1, Y5, Y1
+	VPAND      Y2, Y6, Y2
+	VPAND      Y3, Y7, Y3
+	VPAND      Y4, Y8, Y4
+	VMOVUPS    Y1, (AX)
+	VMOVUPS    Y2, 32(AX)
+	VMOVUPS    Y3, 64(AX)
+	VMOVUPS    Y4, 96(AX)
+	ADDQ       $+128, AX
+	ADDQ       $+128, CX
+	ADDQ       $-32, DX
+	CMPQ       DX, $+32
+	JGE        blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ BX, $+8
+	CMPQ DX, $+8
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (CX), Y1
-	CMPQ    DX, $+1
-	JNE     round_2
-
-after_round_2:
+	VMOVUPS    (CX), Y1
 	VCVTTPS2DQ Y1, Y2
-	VPCMPEQD   Y0, Y2, Y3
-	VPMOVMSKB  Y3, SI
-	TESTL      SI, SI
-	JNE        beyond_2
-
-after_beyond_2:
-	VMOVUPS Y2, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	VCMPPS     $0x12, Y1, Y0, Y3
+	VPXOR      Y3, Y2, Y2
+	VCMPPS     $0x00, Y1, Y1, Y1
+	VPAND      Y1, Y2, Y1
+	VMOVUPS    Y1, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, CX
+	ADDQ       $-8, DX
+	CMPQ       DX, $+8
+	JGE        vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
 	VXORPS     X1, X1, X1
-	MOVQ       BX, SI
-	SHLQ       $0x02, SI
-	ADDQ       SI, CX
-	TESTQ      $+1, BX
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
 	JEQ        after_load1
 	ADDQ       $-4, CX
 	VMOVSS     (CX), X2
 	VPUNPCKLDQ X1, X2, X1
 
 after_load1:
-	TESTQ       $+2, BX
+	TESTQ       $+2, DX
 	JEQ         after_load2
 	ADDQ        $-8, CX
 	VMOVSD      (CX), X2
 	VPUNPCKLQDQ X1, X2, X1
 
 after_load2:
-	TESTQ       $+4, BX
+	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-16, CX
 	VMOVUPS     (CX), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load4:
-	CMPQ DX, $+1
-	JNE  round_3
-
-after_round_3:
-	VCVTTPS2DQ Y1, Y2
-	VPCMPEQD   Y0, Y2, Y0
-	VPMOVMSKB  Y0, CX
-	TESTL      CX, CX
-	JNE        beyond_3
-
-after_beyond_3:
-	TESTQ        $+4, BX
+	VCVTTPS2DQ   Y1, Y2
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VPXOR        Y0, Y2, Y0
+	VCMPPS       $0x00, Y1, Y1, Y1
+	VPAND        Y1, Y0, Y0
+	TESTQ        $+4, DX
 	JEQ          after_store4
-	VMOVUPS      X2, (AX)
-	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, AX
 
 after_store4:
-	TESTQ     $+2, BX
+	TESTQ     $+2, DX
 	JEQ       after_store2
-	VMOVSD    X2, (AX)
-	VUNPCKHPD X2, X2, X2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
 	ADDQ      $+8, AX
 
 after_store2:
-	TESTQ  $+1, BX
+	TESTQ  $+1, DX
 	JEQ    after_store1
-	VMOVSS X2, (AX)
+	VMOVSS X0, (AX)
 
 after_store1:
 after_tail:
 	VZEROUPPER
 	RET
 
-round:
+after_truncate:
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS  (CX), Y2
+	VMOVUPS  32(CX), Y3
+	VMOVUPS  64(CX), Y4
+	VMOVUPS  96(CX), Y5
 	CMPQ     DX, $+0
 	JNE      after_mode0
-	VROUNDPS $0x08, Y1, Y1
 	VROUNDPS $0x08, Y2, Y2
 	VROUNDPS $0x08, Y3, Y3
 	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
 	JMP      after_mode
 
 after_mode0:
 	CMPQ     DX, $+1
 	JNE      after_mode1
-	VROUNDPS $0x0b, Y1, Y1
 	VROUNDPS $0x0b, Y2, Y2
 	VROUNDPS $0x0b, Y3, Y3
 	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
 	JMP      after_mode
 
 after_mode1:
 	CMPQ     DX, $+2
 	JNE      after_mode2
-	VROUNDPS $0x09, Y1, Y1
 	VROUNDPS $0x09, Y2, Y2
 	VROUNDPS $0x09, Y3, Y3
 	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
 	JMP      after_mode
 
 after_mode2:
-	VROUNDPS $0x0a, Y1, Y1
 	VROUNDPS $0x0a, Y2, Y2
 	VROUNDPS $0x0a, Y3, Y3
 	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
 
 after_mode:
-	JMP after_round
+	VCVTTPS2DQ Y2, Y6
+	VCVTTPS2DQ Y3, Y7
+	VCVTTPS2DQ Y4, Y8
+	VCVTTPS2DQ Y5, Y9
+	VPMINSD    Y8, Y6, Y10
+	VPMINSD    Y9, Y7, Y11
+	VPMINSD    Y11, Y10, Y10
+	VPCMPEQD   Y1, Y10, Y10
+	VPMOVMSKB  Y10, SI
+	TESTL      SI, SI
+	JNE        beyond
 
-beyond:
-	VMOVUPS   each_4f000000<>+0(SB), Y9
-	VCMPPS    $0x12, Y1, Y9, Y9
-	VMOVUPS   each_4f000000<>+0(SB), Y10
-	VCMPPS    $0x12, Y2, Y10, Y10
-	VMOVUPS   each_4f000000<>+0(SB), Y11
-	VCMPPS    $0x12, Y3, Y11, Y11
-	VMOVUPS   each_4f000000<>+0(SB), Y12
-	VCMPPS    $0x12, Y4, Y12, Y12
-	VPBLENDVB Y9, each_7fffffff<>+0(SB), Y5, Y5
-	VPBLENDVB Y10, each_7fffffff<>+0(SB), Y6, Y6
-	VPBLENDVB Y11, each_7fffffff<>+0(SB), Y7, Y7
-	VPBLENDVB Y12, each_7fffffff<>+0(SB), Y8, Y8
-	VCMPPS    $0x00, Y1, Y1, Y1
-	VCMPPS    $0x00, Y2, Y2, Y2
-	VCMPPS    $0x00, Y3, Y3, Y3
-	VCMPPS    $0x00, Y4, Y4, Y4
-	VPAND     Y1, Y5, Y5
-	VPAND     Y2, Y6, Y6
-	VPAND     Y3, Y7, Y7
-	VPAND     Y4, Y8, Y8
-	JMP       after_beyond
+after_beyond:
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	VMOVUPS Y8, 64(AX)
+	VMOVUPS Y9, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks_2
 
-round_2:
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS  (CX), Y2
 	CMPQ     DX, $+0
 	JNE      after_mode0_2
-	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y2, Y2
 	JMP      after_mode_2
 
 after_mode0_2:
 	CMPQ     DX, $+1
 	JNE      after_mode1_2
-	VROUNDPS $0x0b, Y1, Y1
+	VROUNDPS $0x0b, Y2, Y2
 	JMP      after_mode_2
 
 after_mode1_2:
 	CMPQ     DX, $+2
 	JNE      after_mode2_2
-	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y2, Y2
 	JMP      after_mode_2
 
 after_mode2_2:
-	VROUNDPS $0x0a, Y1, Y1
+	VROUNDPS $0x0a, Y2, Y2
 
 after_mode_2:
-	JMP after_round_2
+	VCVTTPS2DQ Y2, Y3
+	VPCMPEQD   Y1, Y3, Y4
+	VPMOVMSKB  Y4, SI
+	TESTL      SI, SI
+	JNE        beyond_2
 
-beyond_2:
-	VMOVUPS   each_4f000000<>+0(SB), Y3
-	VCMPPS    $0x12, Y1, Y3, Y3
-	VPBLENDVB Y3, each_7fffffff<>+0(SB), Y2, Y2
-	VCMPPS    $0x00, Y1, Y1, Y1
-	VPAND     Y1, Y2, Y2
-	JMP       after_beyond_2
+after_beyond_2:
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors_2
 
-round_3:
+after_vectors_2:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_2
+	VXORPS     X2, X2, X2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
 	CMPQ     DX, $+0
 	JNE      after_mode0_3
-	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y2, Y2
 	JMP      after_mode_3
 
 after_mode0_3:
 	CMPQ     DX, $+1
 	JNE      after_mode1_3
-	VROUNDPS $0x0b, Y1, Y1
+	VROUNDPS $0x0b, Y2, Y2
 	JMP      after_mode_3
 
 after_mode1_3:
 	CMPQ     DX, $+2
 	JNE      after_mode2_3
-	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y2, Y2
 	JMP      after_mode_3
 
 after_mode2_3:
-	VROUNDPS $0x0a, Y1, Y1
+	VROUNDPS $0x0a, Y2, Y2
 
 after_mode_3:
-	JMP after_round_3
+	VCVTTPS2DQ Y2, Y3
+	VPCMPEQD   Y1, Y3, Y1
+	VPMOVMSKB  Y1, CX
+	TESTL      CX, CX
+	JNE        beyond_3
+
+after_beyond_3:
+	TESTQ        $+4, BX
+	JEQ          after_store4_2
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, AX
+
+after_store4_2:
+	TESTQ     $+2, BX
+	JEQ       after_store2_2
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store2_2:
+	TESTQ  $+1, BX
+	JEQ    after_store1_2
+	VMOVSS X3, (AX)
+
+after_store1_2:
+after_tail_2:
+	VZEROUPPER
+	RET
+
+beyond:
+	VCVTTPS2DQ Y2, Y6
+	VCVTTPS2DQ Y3, Y7
+	VCVTTPS2DQ Y4, Y8
+	VCVTTPS2DQ Y5, Y9
+	VCMPPS     $0x12, Y2, Y0, Y10
+	VCMPPS     $0x12, Y3, Y0, Y11
+	VCMPPS     $0x12, Y4, Y0, Y12
+	VCMPPS     $0x12, Y5, Y0, Y13
+	VPXOR      Y10, Y6, Y6
+	VPXOR      Y11, Y7, Y7
+	VPXOR      Y12, Y8, Y8
+	VPXOR      Y13, Y9, Y9
+	VCMPPS     $0x00, Y2, Y2, Y2
+	VCMPPS     $0x00, Y3, Y3, Y3
+	VCMPPS     $0x00, Y4, Y4, Y4
+	VCMPPS     $0x00, Y5, Y5, Y5
+	VPAND      Y2, Y6, Y6
+	VPAND      Y3, Y7, Y7
+	VPAND      Y4, Y8, Y8
+	VPAND      Y5, Y9, Y9
+	JMP        after_beyond
+
+beyond_2:
+	VCVTTPS2DQ Y2, Y3
+	VCMPPS     $0x12, Y2, Y0, Y4
+	VPXOR      Y4, Y3, Y3
+	VCMPPS     $0x00, Y2, Y2, Y2
+	VPAND      Y2, Y3, Y3
+	JMP        after_beyond_2
 
 beyond_3:
-	VMOVUPS   each_4f000000<>+0(SB), Y0
-	VCMPPS    $0x12, Y1, Y0, Y0
-	VPBLENDVB Y0, each_7fffffff<>+0(SB), Y2, Y0
-	VCMPPS    $0x00, Y1, Y1, Y1
-	VPAND     Y1, Y0, Y2
-	JMP       after_beyond_3
+	VCVTTPS2DQ Y2, Y1
+	VCMPPS     $0x12, Y2, Y0, Y0
+	VPXOR      Y0, Y1, Y0
+	VCMPPS     $0x00, Y2, Y2, Y1
+	VPAND      Y1, Y0, Y3
+	JMP        after_beyond_3
 
 // func mapToIntI32F32AVX512(dst uintptr, src uintptr, mode int, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapToIntI32F32AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_80000000<>+0(SB), Z0
+	VBROADCASTSD each_4f000000<>+0(SB), Z0
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	MOVQ         mode+16(FP), AX
+	CMPQ         AX, $+1
+	JNE          after_truncate
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         mode+16(FP), DX
-	MOVQ         n+24(FP), BX
+	MOVQ         n+24(FP), DX
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	VXORPS       X5, X5, X5
+	CMPQ         AX, CX
+	JEQ          any_values
+	CMPQ         DX, $+64
+	JLT          after_runs
 
-start:
+runs:
+	MOVQ DX, BX
+	ANDQ $-64, BX
+	CMPQ BX, $+512
+	JLE  after_long
+	MOVQ $+512, BX
+
+after_long:
+	MOVQ    AX, SI
+	MOVQ    CX, DI
+	MOVQ    BX, R8
+	SHLQ    $0x02, R8
+	MOVQ    AX, R9
+	ADDQ    R8, R9
+	CMPQ    SI, R9
+	JGE     after_in_range
+	PCALIGN $+64
+
+in_range:
+	VCVTTPS2DQ (DI), Z6
+	VMOVUPS    Z6, (SI)
+	VPMINSD    Z6, Z2, Z2
+	VCVTTPS2DQ 64(DI), Z6
+	VMOVUPS    Z6, 64(SI)
+	VPMINSD    Z6, Z3, Z3
+	VCVTTPS2DQ 128(DI), Z6
+	VMOVUPS    Z6, 128(SI)
+	VPMINSD    Z6, Z4, Z4
+	VCVTTPS2DQ 192(DI), Z6
+	VMOVUPS    Z6, 192(SI)
+	VPMINSD    Z6, Z5, Z5
+	ADDQ       $+256, SI
+	ADDQ       $+256, DI
+	CMPQ       SI, R9
+	JLT        in_range
+
+after_in_range:
+	VPMINSD  Z4, Z2, Z6
+	VPMINSD  Z5, Z3, Z7
+	VPMINSD  Z7, Z6, Z6
+	VPCMPD   $0x00, Z1, Z6, K1
+	KORTESTD K1, K1
+	JNE      any_values
+	MOVQ     SI, AX
+	MOVQ     DI, CX
+	SUBQ     BX, DX
+	CMPQ     DX, $+64
+	JGE      runs
+
+after_runs:
+any_values:
 	// 64 elements at a time.
-	CMPQ    BX, $+64
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (CX), Z1
-	VMOVUPS 64(CX), Z2
-	VMOVUPS 128(CX), Z3
-	VMOVUPS 192(CX), Z4
-	CMPQ    DX, $+1
-	JNE     round
-
-after_round:
+	VMOVUPS    (CX), Z1
+	VMOVUPS    64(CX), Z2
+	VMOVUPS    128(CX), Z3
+	VMOVUPS    192(CX), Z4
 	VCVTTPS2DQ Z1, Z5
 	VCVTTPS2DQ Z2, Z6
 	VCVTTPS2DQ Z3, Z7
 	VCVTTPS2DQ Z4, Z8
-	VPMINSD    Z7, Z5, Z9
+	VCMPPS     $0x12, Z1, Z0, K1
+	VCMPPS     $0x12, Z2, Z0, K2
+	VCMPPS     $0x12, Z3, Z0, K3
+	VCMPPS     $0x12, Z4, Z0, K4
+	VPMOVM2D   K1, Z9
+	VPMOVM2D   K2, Z10
+	VPMOVM2D   K3, Z11
+	VPMOVM2D   K4, Z12
+	VPXORD     Z9, Z5, Z5
+	VPXORD     Z10, Z6, Z6
+	VPXORD     Z11, Z7, Z7
+	VPXORD     Z12, Z8, Z8
+	VCMPPS     $0x00, Z1, Z1, K1
+	VCMPPS     $0x00, Z2, Z2, K2
+	VCMPPS     $0x00, Z3, Z3, K3
+	VCMPPS     $0x00, Z4, Z4, K4
+	VPMOVM2D   K1, Z1
+	VPMOVM2D   K2, Z2
+	VPMOVM2D   K3, Z3
+	VPMOVM2D   K4, Z4
+	VPANDD     Z1, Z5, Z1
+	VPANDD     Z2, Z6, Z2
+	VPANDD     Z3, Z7, Z3
+	VPANDD     Z4, Z8, Z4
+	VMOVUPS    Z1, (AX)
+	VMOVUPS    Z2, 64(AX)
+	VMOVUPS    Z3, 128(AX)
+	VMOVUPS    Z4, 192(AX)
+	ADDQ       $+256, AX
+	ADDQ       $+256, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS    (CX), Z1
+	VCVTTPS2DQ Z1, Z2
+	VCMPPS     $0x12, Z1, Z0, K1
+	VPMOVM2D   K1, Z3
+	VPXORD     Z3, Z2, Z2
+	VCMPPS     $0x00, Z1, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPANDD     Z1, Z2, Z1
+	VMOVUPS    Z1, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, CX
+	ADDQ       $-16, DX
+	CMPQ       DX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VCVTTPS2DQ Z1, Z2
+	VCMPPS     $0x12, Z1, Z0, K1
+	VPMOVM2D   K1, Z0
+	VPXORD     Z0, Z2, Z0
+	VCMPPS     $0x00, Z1, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPANDD     Z1, Z0, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+after_truncate:
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (CX), Z2
+	VMOVUPS     64(CX), Z3
+	VMOVUPS     128(CX), Z4
+	VMOVUPS     192(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCVTTPS2DQ Z2, Z6
+	VCVTTPS2DQ Z3, Z7
+	VCVTTPS2DQ Z4, Z8
+	VCVTTPS2DQ Z5, Z9
 	VPMINSD    Z8, Z6, Z10
-	VPMINSD    Z10, Z9, Z9
-	VPCMPD     $0x00, Z0, Z9, K1
+	VPMINSD    Z9, Z7, Z11
+	VPMINSD    Z11, Z10, Z10
+	VPCMPD     $0x00, Z1, Z10, K1
 	KORTESTD   K1, K1
 	JNE        beyond
 
 after_beyond:
-	VMOVUPS Z5, (AX)
-	VMOVUPS Z6, 64(AX)
-	VMOVUPS Z7, 128(AX)
-	VMOVUPS Z8, 192(AX)
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z8, 128(AX)
+	VMOVUPS Z9, 192(AX)
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, BX
 	CMPQ    BX, $+64
-	JGE     blocks
+	JGE     blocks_2
 
-after_blocks:
+after_blocks_2:
 	// 16 elements at a time.
 	CMPQ BX, $+16
-	JLT  after_vectors
+	JLT  after_vectors_2
 
-vectors:
-	VMOVUPS (CX), Z1
-	CMPQ    DX, $+1
-	JNE     round_2
+vectors_2:
+	VMOVUPS     (CX), Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
 
-after_round_2:
-	VCVTTPS2DQ Z1, Z2
-	VPCMPD     $0x00, Z0, Z2, K1
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCVTTPS2DQ Z2, Z3
+	VPCMPD     $0x00, Z1, Z3, K1
 	KORTESTD   K1, K1
 	JNE        beyond_2
 
 after_beyond_2:
-	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, BX
 	CMPQ    BX, $+16
-	JGE     vectors
+	JGE     vectors_2
 
-after_vectors:
+after_vectors_2:
 	// The rest.
-	CMPQ       BX, $+0
-	JEQ        after_tail
-	MOVQ       BX, SI
-	SHLQ       $0x02, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z1
-	CMPQ       DX, $+1
-	JNE        round_3
+	CMPQ        BX, $+0
+	JEQ         after_tail_2
+	MOVQ        BX, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
 
-after_round_3:
-	VCVTTPS2DQ Z1, Z2
-	VPCMPD     $0x00, Z0, Z2, K1
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCVTTPS2DQ Z2, Z3
+	VPCMPD     $0x00, Z1, Z3, K1
 	KORTESTD   K1, K1
 	JNE        beyond_3
 
@@ -28767,146 +29158,62 @@ after_beyond_3:
 	MOVQ     $-1, CX
 	BZHIQ    BX, CX, CX
 	KMOVQ    CX, K1
-	VMOVDQU8 Z2, K1, (AX)
+	VMOVDQU8 Z3, K1, (AX)
 
-after_tail:
+after_tail_2:
 	VZEROUPPER
 	RET
 
-round:
-	CMPQ        DX, $+0
-	JNE         after_mode0
-	VRNDSCALEPS $0x08, Z1, Z1
-	VRNDSCALEPS $0x08, Z2, Z2
-	VRNDSCALEPS $0x08, Z3, Z3
-	VRNDSCALEPS $0x08, Z4, Z4
-	JMP         after_mode
-
-after_mode0:
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VRNDSCALEPS $0x0b, Z1, Z1
-	VRNDSCALEPS $0x0b, Z2, Z2
-	VRNDSCALEPS $0x0b, Z3, Z3
-	VRNDSCALEPS $0x0b, Z4, Z4
-	JMP         after_mode
-
-after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VRNDSCALEPS $0x09, Z1, Z1
-	VRNDSCALEPS $0x09, Z2, Z2
-	VRNDSCALEPS $0x09, Z3, Z3
-	VRNDSCALEPS $0x09, Z4, Z4
-	JMP         after_mode
-
-after_mode2:
-	VRNDSCALEPS $0x0a, Z1, Z1
-	VRNDSCALEPS $0x0a, Z2, Z2
-	VRNDSCALEPS $0x0a, Z3, Z3
-	VRNDSCALEPS $0x0a, Z4, Z4
-
-after_mode:
-	JMP after_round
-
 beyond:
-	VBROADCASTSD each_4f000000<>+0(SB), Z9
-	VCMPPS       $0x12, Z1, Z9, K1
-	VBROADCASTSD each_4f000000<>+0(SB), Z9
-	VCMPPS       $0x12, Z2, Z9, K2
-	VBROADCASTSD each_4f000000<>+0(SB), Z9
-	VCMPPS       $0x12, Z3, Z9, K3
-	VBROADCASTSD each_4f000000<>+0(SB), Z9
-	VCMPPS       $0x12, Z4, Z9, K4
-	VBROADCASTSD each_7fffffff<>+0(SB), Z9
-	VBLENDMPS    Z9, Z5, K1, Z5
-	VBROADCASTSD each_7fffffff<>+0(SB), Z9
-	VBLENDMPS    Z9, Z6, K2, Z6
-	VBROADCASTSD each_7fffffff<>+0(SB), Z9
-	VBLENDMPS    Z9, Z7, K3, Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z9
-	VBLENDMPS    Z9, Z8, K4, Z8
-	VCMPPS       $0x00, Z1, Z1, K1
-	VCMPPS       $0x00, Z2, Z2, K2
-	VCMPPS       $0x00, Z3, Z3, K3
-	VCMPPS       $0x00, Z4, Z4, K4
-	VPMOVM2D     K1, Z1
-	VPMOVM2D     K2, Z2
-	VPMOVM2D     K3, Z3
-	VPMOVM2D     K4, Z4
-	VPANDD       Z1, Z5, Z5
-	VPANDD       Z2, Z6, Z6
-	VPANDD       Z3, Z7, Z7
-	VPANDD       Z4, Z8, Z8
-	JMP          after_beyond
-
-round_2:
-	CMPQ        DX, $+0
-	JNE         after_mode0_2
-	VRNDSCALEPS $0x08, Z1, Z1
-	JMP         after_mode_2
-
-after_mode0_2:
-	CMPQ        DX, $+1
-	JNE         after_mode1_2
-	VRNDSCALEPS $0x0b, Z1, Z1
-	JMP         after_mode_2
-
-after_mode1_2:
-	CMPQ        DX, $+2
-	JNE         after_mode2_2
-	VRNDSCALEPS $0x09, Z1, Z1
-	JMP         after_mode_2
-
-after_mode2_2:
-	VRNDSCALEPS $0x0a, Z1, Z1
-
-after_mode_2:
-	JMP after_round_2
+	VCVTTPS2DQ Z2, Z6
+	VCVTTPS2DQ Z3, Z7
+	VCVTTPS2DQ Z4, Z8
+	VCVTTPS2DQ Z5, Z9
+	VCMPPS     $0x12, Z2, Z0, K1
+	VCMPPS     $0x12, Z3, Z0, K2
+	VCMPPS     $0x12, Z4, Z0, K3
+	VCMPPS     $0x12, Z5, Z0, K4
+	VPMOVM2D   K1, Z10
+	VPMOVM2D   K2, Z11
+	VPMOVM2D   K3, Z12
+	VPMOVM2D   K4, Z13
+	VPXORD     Z10, Z6, Z6
+	VPXORD     Z11, Z7, Z7
+	VPXORD     Z12, Z8, Z8
+	VPXORD     Z13, Z9, Z9
+	VCMPPS     $0x00, Z2, Z2, K1
+	VCMPPS     $0x00, Z3, Z3, K2
+	VCMPPS     $0x00, Z4, Z4, K3
+	VCMPPS     $0x00, Z5, Z5, K4
+	VPMOVM2D   K1, Z2
+	VPMOVM2D   K2, Z3
+	VPMOVM2D   K3, Z4
+	VPMOVM2D   K4, Z5
+	VPANDD     Z2, Z6, Z6
+	VPANDD     Z3, Z7, Z7
+	VPANDD     Z4, Z8, Z8
+	VPANDD     Z5, Z9, Z9
+	JMP        after_beyond
 
 beyond_2:
-	VBROADCASTSD each_4f000000<>+0(SB), Z3
-	VCMPPS       $0x12, Z1, Z3, K1
-	VBROADCASTSD each_7fffffff<>+0(SB), Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VCMPPS       $0x00, Z1, Z1, K1
-	VPMOVM2D     K1, Z1
-	VPANDD       Z1, Z2, Z2
-	JMP          after_beyond_2
-
-round_3:
-	CMPQ        DX, $+0
-	JNE         after_mode0_3
-	VRNDSCALEPS $0x08, Z1, Z1
-	JMP         after_mode_3
-
-after_mode0_3:
-	CMPQ        DX, $+1
-	JNE         after_mode1_3
-	VRNDSCALEPS $0x0b, Z1, Z1
-	JMP         after_mode_3
-
-after_mode1_3:
-	CMPQ        DX, $+2
-	JNE         after_mode2_3
-	VRNDSCALEPS $0x09, Z1, Z1
-	JMP         after_mode_3
-
-after_mode2_3:
-	VRNDSCALEPS $0x0a, Z1, Z1
-
-after_mode_3:
-	JMP after_round_3
+	VCVTTPS2DQ Z2, Z3
+	VCMPPS     $0x12, Z2, Z0, K1
+	VPMOVM2D   K1, Z4
+	VPXORD     Z4, Z3, Z3
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z2
+	VPANDD     Z2, Z3, Z3
+	JMP        after_beyond_2
 
 beyond_3:
-	VBROADCASTSD each_4f000000<>+0(SB), Z0
-	VCMPPS       $0x12, Z1, Z0, K1
-	VBROADCASTSD each_7fffffff<>+0(SB), Z0
-	VBLENDMPS    Z0, Z2, K1, Z0
-	VCMPPS       $0x00, Z1, Z1, K1
-	VPMOVM2D     K1, Z1
-	VPANDD       Z1, Z0, Z2
-	JMP          after_beyond_3
+	VCVTTPS2DQ Z2, Z1
+	VCMPPS     $0x12, Z2, Z0, K1
+	VPMOVM2D   K1, Z0
+	VPXORD     Z0, Z1, Z0
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z1
+	VPANDD     Z1, Z0, Z3
+	JMP        after_beyond_3
 
 // func mapToIntI32F64(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI32F64(SB), NOSPLIT, $0-32
@@ -28921,159 +29228,97 @@ avx512:
 // func mapToIntI32F64AVX2(dst uintptr, src uintptr, mode int, n int)
 // Requires: AVX, AVX2
 TEXT ·mapToIntI32F64AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS each_80000000<>+0(SB), Y0
+	VMOVUPS each_41dfffffffc00000<>+0(SB), Y0
+	VMOVUPS each_80000000<>+0(SB), Y1
+	MOVQ    mode+16(FP), AX
+	CMPQ    AX, $+1
+	JNE     after_truncate
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
-	MOVQ    mode+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ    n+24(FP), DX
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	CMPQ    AX, CX
+	JEQ     any_values
+	CMPQ    DX, $+32
+	JLT     after_runs
 
-start:
+runs:
+	MOVQ DX, BX
+	ANDQ $-32, BX
+	CMPQ BX, $+512
+	JLE  after_long
+	MOVQ $+512, BX
+
+after_long:
+	MOVQ    AX, SI
+	MOVQ    CX, DI
+	MOVQ    BX, R8
+	SHLQ    $0x02, R8
+	MOVQ    AX, R9
+	ADDQ    R8, R9
+	CMPQ    SI, R9
+	JGE     after_in_range
+	PCALIGN $+64
+
+in_range:
+	VCVTTPD2DQY (DI), X6
+	VMOVUPS     X6, (SI)
+	VPMINSD     X6, X2, X2
+	VCVTTPD2DQY 32(DI), X6
+	VMOVUPS     X6, 16(SI)
+	VPMINSD     X6, X3, X3
+	VCVTTPD2DQY 64(DI), X6
+	VMOVUPS     X6, 32(SI)
+	VPMINSD     X6, X4, X4
+	VCVTTPD2DQY 96(DI), X6
+	VMOVUPS     X6, 48(SI)
+	VPMINSD     X6, X5, X5
+	VCVTTPD2DQY 128(DI), X6
+	VMOVUPS     X6, 64(SI)
+	VPMINSD     X6, X2, X2
+	VCVTTPD2DQY 160(DI), X6
+	VMOVUPS     X6, 80(SI)
+	VPMINSD     X6, X3, X3
+	VCVTTPD2DQY 192(DI), X6
+	VMOVUPS     X6, 96(SI)
+	VPMINSD     X6, X4, X4
+	VCVTTPD2DQY 224(DI), X6
+	VMOVUPS     X6, 112(SI)
+	VPMINSD     X6, X5, X5
+	ADDQ        $+128, SI
+	ADDQ        $+256, DI
+	CMPQ        SI, R9
+	JLT         in_range
+
+after_in_range:
+	VPMINSD   Y4, Y2, Y6
+	VPMINSD   Y5, Y3, Y7
+	VPMINSD   Y7, Y6, Y6
+	VPCMPEQD  Y1, Y6, Y6
+	VPMOVMSKB Y6, R8
+	TESTL     R8, R8
+	JNE       any_values
+	MOVQ      SI, AX
+	MOVQ      DI, CX
+	SUBQ      BX, DX
+	CMPQ      DX, $+32
+	JGE       runs
+
+after_runs:
+any_values:
 	// 16 elements at a time.
-	CMPQ    BX, $+16
+	CMPQ    DX, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (CX), Y1
-	VMOVUPS 32(CX), Y2
-	VMOVUPS 64(CX), Y3
-	VMOVUPS 96(CX), Y4
-	CMPQ    DX, $+1
-	JNE     round
-
-after_round:
-	VCVTTPD2DQY Y1, X5
-	VCVTTPD2DQY Y2, X6
-	VCVTTPD2DQY Y3, X7
-	VCVTTPD2DQY Y4, X8
-	VINSERTF128 $0x01, X6, Y5, Y5
-	VINSERTF128 $0x01, X8, Y7, Y6
-	VPMINSD     Y6, Y5, Y7
-	VPCMPEQD    Y0, Y7, Y7
-	VPMOVMSKB   Y7, SI
-	TESTL       SI, SI
-	JNE         beyond
-
-after_beyond:
-	VMOVUPS Y5, (AX)
-	VMOVUPS Y6, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    $+128, CX
-	ADDQ    $-16, BX
-	CMPQ    BX, $+16
-	JGE     blocks
-
-after_blocks:
-	// 4 elements at a time.
-	CMPQ BX, $+4
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS (CX), Y1
-	CMPQ    DX, $+1
-	JNE     round_2
-
-after_round_2:
-	VCVTTPD2DQY Y1, X2
-	VPCMPEQD    Y0, Y2, Y3
-	VPMOVMSKB   Y3, SI
-	TESTL       SI, SI
-	JNE         beyond_2
-
-after_beyond_2:
-	VMOVUPS X2, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+32, CX
-	ADDQ    $-4, BX
-	CMPQ    BX, $+4
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ        BX, $+0
-	JEQ         after_tail
-	VXORPS      X1, X1, X1
-	MOVQ        BX, SI
-	SHLQ        $0x03, SI
-	ADDQ        SI, CX
-	TESTQ       $+1, BX
-	JEQ         after_load1
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X2
-	VPUNPCKLQDQ X1, X2, X1
-
-after_load1:
-	TESTQ       $+2, BX
-	JEQ         after_load2
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
-
-after_load2:
-	CMPQ DX, $+1
-	JNE  round_3
-
-after_round_3:
-	VCVTTPD2DQY Y1, X2
-	VPCMPEQD    Y0, Y2, Y0
-	VPMOVMSKB   Y0, CX
-	TESTL       CX, CX
-	JNE         beyond_3
-
-after_beyond_3:
-	TESTQ     $+2, BX
-	JEQ       after_store2
-	VMOVSD    X2, (AX)
-	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, AX
-
-after_store2:
-	TESTQ  $+1, BX
-	JEQ    after_store1
-	VMOVSS X2, (AX)
-
-after_store1:
-after_tail:
-	VZEROUPPER
-	RET
-
-round:
-	CMPQ     DX, $+0
-	JNE      after_mode0
-	VROUNDPD $0x08, Y1, Y1
-	VROUNDPD $0x08, Y2, Y2
-	VROUNDPD $0x08, Y3, Y3
-	VROUNDPD $0x08, Y4, Y4
-	JMP      after_mode
-
-after_mode0:
-	CMPQ     DX, $+1
-	JNE      after_mode1
-	VROUNDPD $0x0b, Y1, Y1
-	VROUNDPD $0x0b, Y2, Y2
-	VROUNDPD $0x0b, Y3, Y3
-	VROUNDPD $0x0b, Y4, Y4
-	JMP      after_mode
-
-after_mode1:
-	CMPQ     DX, $+2
-	JNE      after_mode2
-	VROUNDPD $0x09, Y1, Y1
-	VROUNDPD $0x09, Y2, Y2
-	VROUNDPD $0x09, Y3, Y3
-	VROUNDPD $0x09, Y4, Y4
-	JMP      after_mode
-
-after_mode2:
-	VROUNDPD $0x0a, Y1, Y1
-	VROUNDPD $0x0a, Y2, Y2
-	VROUNDPD $0x0a, Y3, Y3
-	VROUNDPD $0x0a, Y4, Y4
-
-after_mode:
-	JMP after_round
-
-beyond:
+	VMOVUPS     (CX), Y1
+	VMOVUPS     32(CX), Y2
+	VMOVUPS     64(CX), Y3
+	VMOVUPS     96(CX), Y4
 	VCMPPD      $0x00, Y1, Y1, Y5
 	VCMPPD      $0x00, Y2, Y2, Y6
 	VCMPPD      $0x00, Y3, Y3, Y7
@@ -29082,233 +29327,391 @@ beyond:
 	VANDPS      Y6, Y2, Y2
 	VANDPS      Y7, Y3, Y3
 	VANDPS      Y8, Y4, Y4
-	VMOVUPS     each_c1e0000000000000<>+0(SB), Y5
-	VMAXPD      Y1, Y5, Y1
-	VMOVUPS     each_c1e0000000000000<>+0(SB), Y5
-	VMAXPD      Y2, Y5, Y2
-	VMOVUPS     each_c1e0000000000000<>+0(SB), Y5
-	VMAXPD      Y3, Y5, Y3
-	VMOVUPS     each_c1e0000000000000<>+0(SB), Y5
-	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y5
-	VMINPD      Y1, Y5, Y1
-	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y5
-	VMINPD      Y2, Y5, Y2
-	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y5
-	VMINPD      Y3, Y5, Y3
-	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y5
-	VMINPD      Y4, Y5, Y4
+	VMINPD      Y0, Y1, Y1
+	VMINPD      Y0, Y2, Y2
+	VMINPD      Y0, Y3, Y3
+	VMINPD      Y0, Y4, Y4
 	VCVTTPD2DQY Y1, X1
 	VCVTTPD2DQY Y2, X2
 	VCVTTPD2DQY Y3, X3
 	VCVTTPD2DQY Y4, X4
-	VINSERTF128 $0x01, X2, Y1, Y5
-	VINSERTF128 $0x01, X4, Y3, Y6
-	JMP         after_beyond
+	VINSERTF128 $0x01, X2, Y1, Y1
+	VINSERTF128 $0x01, X4, Y3, Y2
+	VMOVUPS     Y1, (AX)
+	VMOVUPS     Y2, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+128, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         blocks
 
-round_2:
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Y1
+	VCMPPD      $0x00, Y1, Y1, Y2
+	VANDPS      Y2, Y1, Y1
+	VMINPD      Y0, Y1, Y1
+	VCVTTPD2DQY Y1, X1
+	VMOVUPS     X1, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+32, CX
+	ADDQ        $-4, DX
+	CMPQ        DX, $+4
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X1, X1, X1
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2:
+	VCMPPD      $0x00, Y1, Y1, Y2
+	VANDPS      Y2, Y1, Y1
+	VMINPD      Y0, Y1, Y0
+	VCVTTPD2DQY Y0, X0
+	TESTQ       $+2, DX
+	JEQ         after_store2
+	VMOVSD      X0, (AX)
+	VUNPCKHPD   X0, X0, X0
+	ADDQ        $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+after_truncate:
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS  (CX), Y2
+	VMOVUPS  32(CX), Y3
+	VMOVUPS  64(CX), Y4
+	VMOVUPS  96(CX), Y5
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPD $0x08, Y2, Y2
+	VROUNDPD $0x08, Y3, Y3
+	VROUNDPD $0x08, Y4, Y4
+	VROUNDPD $0x08, Y5, Y5
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPD $0x0b, Y2, Y2
+	VROUNDPD $0x0b, Y3, Y3
+	VROUNDPD $0x0b, Y4, Y4
+	VROUNDPD $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPD $0x09, Y2, Y2
+	VROUNDPD $0x09, Y3, Y3
+	VROUNDPD $0x09, Y4, Y4
+	VROUNDPD $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPD $0x0a, Y2, Y2
+	VROUNDPD $0x0a, Y3, Y3
+	VROUNDPD $0x0a, Y4, Y4
+	VROUNDPD $0x0a, Y5, Y5
+
+after_mode:
+	VCVTTPD2DQY Y2, X6
+	VCVTTPD2DQY Y3, X7
+	VCVTTPD2DQY Y4, X8
+	VCVTTPD2DQY Y5, X9
+	VINSERTF128 $0x01, X7, Y6, Y6
+	VINSERTF128 $0x01, X9, Y8, Y7
+	VPMINSD     Y7, Y6, Y8
+	VPCMPEQD    Y1, Y8, Y8
+	VPMOVMSKB   Y8, SI
+	TESTL       SI, SI
+	JNE         beyond
+
+after_beyond:
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks_2
+
+after_blocks_2:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS  (CX), Y2
 	CMPQ     DX, $+0
 	JNE      after_mode0_2
-	VROUNDPD $0x08, Y1, Y1
+	VROUNDPD $0x08, Y2, Y2
 	JMP      after_mode_2
 
 after_mode0_2:
 	CMPQ     DX, $+1
 	JNE      after_mode1_2
-	VROUNDPD $0x0b, Y1, Y1
+	VROUNDPD $0x0b, Y2, Y2
 	JMP      after_mode_2
 
 after_mode1_2:
 	CMPQ     DX, $+2
 	JNE      after_mode2_2
-	VROUNDPD $0x09, Y1, Y1
+	VROUNDPD $0x09, Y2, Y2
 	JMP      after_mode_2
 
 after_mode2_2:
-	VROUNDPD $0x0a, Y1, Y1
+	VROUNDPD $0x0a, Y2, Y2
 
 after_mode_2:
-	JMP after_round_2
+	VCVTTPD2DQY Y2, X3
+	VPCMPEQD    Y1, Y3, Y4
+	VPMOVMSKB   Y4, SI
+	TESTL       SI, SI
+	JNE         beyond_2
 
-beyond_2:
-	VCMPPD      $0x00, Y1, Y1, Y2
-	VANDPS      Y2, Y1, Y1
-	VMOVUPS     each_c1e0000000000000<>+0(SB), Y2
-	VMAXPD      Y1, Y2, Y1
-	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y2
-	VMINPD      Y1, Y2, Y1
-	VCVTTPD2DQY Y1, X2
-	JMP         after_beyond_2
+after_beyond_2:
+	VMOVUPS X3, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     vectors_2
 
-round_3:
+after_vectors_2:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail_2
+	VXORPS      X2, X2, X2
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1_2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_2:
 	CMPQ     DX, $+0
 	JNE      after_mode0_3
-	VROUNDPD $0x08, Y1, Y1
+	VROUNDPD $0x08, Y2, Y2
 	JMP      after_mode_3
 
 after_mode0_3:
 	CMPQ     DX, $+1
 	JNE      after_mode1_3
-	VROUNDPD $0x0b, Y1, Y1
+	VROUNDPD $0x0b, Y2, Y2
 	JMP      after_mode_3
 
 after_mode1_3:
 	CMPQ     DX, $+2
 	JNE      after_mode2_3
-	VROUNDPD $0x09, Y1, Y1
+	VROUNDPD $0x09, Y2, Y2
 	JMP      after_mode_3
 
 after_mode2_3:
-	VROUNDPD $0x0a, Y1, Y1
+	VROUNDPD $0x0a, Y2, Y2
 
 after_mode_3:
-	JMP after_round_3
+	VCVTTPD2DQY Y2, X3
+	VPCMPEQD    Y1, Y3, Y1
+	VPMOVMSKB   Y1, CX
+	TESTL       CX, CX
+	JNE         beyond_3
+
+after_beyond_3:
+	TESTQ     $+2, BX
+	JEQ       after_store2_2
+	VMOVSD    X3, (AX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, AX
+
+after_store2_2:
+	TESTQ  $+1, BX
+	JEQ    after_store1_2
+	VMOVSS X3, (AX)
+
+after_store1_2:
+after_tail_2:
+	VZEROUPPER
+	RET
+
+beyond:
+	VCMPPD      $0x00, Y2, Y2, Y6
+	VCMPPD      $0x00, Y3, Y3, Y7
+	VCMPPD      $0x00, Y4, Y4, Y8
+	VCMPPD      $0x00, Y5, Y5, Y9
+	VANDPS      Y6, Y2, Y2
+	VANDPS      Y7, Y3, Y3
+	VANDPS      Y8, Y4, Y4
+	VANDPS      Y9, Y5, Y5
+	VMINPD      Y0, Y2, Y2
+	VMINPD      Y0, Y3, Y3
+	VMINPD      Y0, Y4, Y4
+	VMINPD      Y0, Y5, Y5
+	VCVTTPD2DQY Y2, X2
+	VCVTTPD2DQY Y3, X3
+	VCVTTPD2DQY Y4, X4
+	VCVTTPD2DQY Y5, X5
+	VINSERTF128 $0x01, X3, Y2, Y6
+	VINSERTF128 $0x01, X5, Y4, Y7
+	JMP         after_beyond
+
+beyond_2:
+	VCMPPD      $0x00, Y2, Y2, Y3
+	VANDPS      Y3, Y2, Y2
+	VMINPD      Y0, Y2, Y2
+	VCVTTPD2DQY Y2, X3
+	JMP         after_beyond_2
 
 beyond_3:
-	VCMPPD      $0x00, Y1, Y1, Y0
-	VANDPS      Y0, Y1, Y0
-	VMOVUPS     each_c1e0000000000000<>+0(SB), Y1
-	VMAXPD      Y0, Y1, Y0
-	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y1
+	VCMPPD      $0x00, Y2, Y2, Y1
+	VANDPS      Y1, Y2, Y1
 	VMINPD      Y0, Y1, Y0
-	VCVTTPD2DQY Y0, X2
+	VCVTTPD2DQY Y0, X3
 	JMP         after_beyond_3
 
 // func mapToIntI32F64AVX512(dst uintptr, src uintptr, mode int, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapToIntI32F64AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_80000000<>+0(SB), Z0
+	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z0
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	MOVQ         mode+16(FP), AX
+	CMPQ         AX, $+1
+	JNE          after_truncate
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         mode+16(FP), DX
-	MOVQ         n+24(FP), BX
+	MOVQ         n+24(FP), DX
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	VXORPS       X5, X5, X5
+	CMPQ         AX, CX
+	JEQ          any_values
+	CMPQ         DX, $+64
+	JLT          after_runs
 
-start:
+runs:
+	MOVQ DX, BX
+	ANDQ $-64, BX
+	CMPQ BX, $+512
+	JLE  after_long
+	MOVQ $+512, BX
+
+after_long:
+	MOVQ    AX, SI
+	MOVQ    CX, DI
+	MOVQ    BX, R8
+	SHLQ    $0x02, R8
+	MOVQ    AX, R9
+	ADDQ    R8, R9
+	CMPQ    SI, R9
+	JGE     after_in_range
+	PCALIGN $+64
+
+in_range:
+	VCVTTPD2DQ (DI), Y6
+	VMOVUPS    Y6, (SI)
+	VPMINSD    Y6, Y2, Y2
+	VCVTTPD2DQ 64(DI), Y6
+	VMOVUPS    Y6, 32(SI)
+	VPMINSD    Y6, Y3, Y3
+	VCVTTPD2DQ 128(DI), Y6
+	VMOVUPS    Y6, 64(SI)
+	VPMINSD    Y6, Y4, Y4
+	VCVTTPD2DQ 192(DI), Y6
+	VMOVUPS    Y6, 96(SI)
+	VPMINSD    Y6, Y5, Y5
+	VCVTTPD2DQ 256(DI), Y6
+	VMOVUPS    Y6, 128(SI)
+	VPMINSD    Y6, Y2, Y2
+	VCVTTPD2DQ 320(DI), Y6
+	VMOVUPS    Y6, 160(SI)
+	VPMINSD    Y6, Y3, Y3
+	VCVTTPD2DQ 384(DI), Y6
+	VMOVUPS    Y6, 192(SI)
+	VPMINSD    Y6, Y4, Y4
+	VCVTTPD2DQ 448(DI), Y6
+	VMOVUPS    Y6, 224(SI)
+	VPMINSD    Y6, Y5, Y5
+	ADDQ       $+256, SI
+	ADDQ       $+512, DI
+	CMPQ       SI, R9
+	JLT        in_range
+
+after_in_range:
+	VPMINSD  Z4, Z2, Z6
+	VPMINSD  Z5, Z3, Z7
+	VPMINSD  Z7, Z6, Z6
+	VPCMPD   $0x00, Z1, Z6, K1
+	KORTESTD K1, K1
+	JNE      any_values
+	MOVQ     SI, AX
+	MOVQ     DI, CX
+	SUBQ     BX, DX
+	CMPQ     DX, $+64
+	JGE      runs
+
+after_runs:
+any_values:
 	// 32 elements at a time.
-	CMPQ    BX, $+32
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (CX), Z1
-	VMOVUPS 64(CX), Z2
-	VMOVUPS 128(CX), Z3
-	VMOVUPS 192(CX), Z4
-	CMPQ    DX, $+1
-	JNE     round
-
-after_round:
-	VCVTTPD2DQ   Z1, Y5
-	VCVTTPD2DQ   Z2, Y6
-	VCVTTPD2DQ   Z3, Y7
-	VCVTTPD2DQ   Z4, Y8
-	VINSERTF64X4 $0x01, Y6, Z5, Z5
-	VINSERTF64X4 $0x01, Y8, Z7, Z6
-	VPMINSD      Z6, Z5, Z7
-	VPCMPD       $0x00, Z0, Z7, K1
-	KORTESTD     K1, K1
-	JNE          beyond
-
-after_beyond:
-	VMOVUPS Z5, (AX)
-	VMOVUPS Z6, 64(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+256, CX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
-	JGE     blocks
-
-after_blocks:
-	// 8 elements at a time.
-	CMPQ BX, $+8
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS (CX), Z1
-	CMPQ    DX, $+1
-	JNE     round_2
-
-after_round_2:
-	VCVTTPD2DQ Z1, Y2
-	VPCMPD     $0x00, Z0, Z2, K1
-	KORTESTD   K1, K1
-	JNE        beyond_2
-
-after_beyond_2:
-	VMOVUPS Y2, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+64, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ       BX, $+0
-	JEQ        after_tail
-	MOVQ       BX, SI
-	SHLQ       $0x03, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z1
-	CMPQ       DX, $+1
-	JNE        round_3
-
-after_round_3:
-	VCVTTPD2DQ Z1, Y2
-	VPCMPD     $0x00, Z0, Z2, K1
-	KORTESTD   K1, K1
-	JNE        beyond_3
-
-after_beyond_3:
-	SHLQ     $0x02, BX
-	MOVQ     $-1, CX
-	BZHIQ    BX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z2, K1, (AX)
-
-after_tail:
-	VZEROUPPER
-	RET
-
-round:
-	CMPQ        DX, $+0
-	JNE         after_mode0
-	VRNDSCALEPD $0x08, Z1, Z1
-	VRNDSCALEPD $0x08, Z2, Z2
-	VRNDSCALEPD $0x08, Z3, Z3
-	VRNDSCALEPD $0x08, Z4, Z4
-	JMP         after_mode
-
-after_mode0:
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VRNDSCALEPD $0x0b, Z1, Z1
-	VRNDSCALEPD $0x0b, Z2, Z2
-	VRNDSCALEPD $0x0b, Z3, Z3
-	VRNDSCALEPD $0x0b, Z4, Z4
-	JMP         after_mode
-
-after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VRNDSCALEPD $0x09, Z1, Z1
-	VRNDSCALEPD $0x09, Z2, Z2
-	VRNDSCALEPD $0x09, Z3, Z3
-	VRNDSCALEPD $0x09, Z4, Z4
-	JMP         after_mode
-
-after_mode2:
-	VRNDSCALEPD $0x0a, Z1, Z1
-	VRNDSCALEPD $0x0a, Z2, Z2
-	VRNDSCALEPD $0x0a, Z3, Z3
-	VRNDSCALEPD $0x0a, Z4, Z4
-
-after_mode:
-	JMP after_round
-
-beyond:
+	VMOVUPS      (CX), Z1
+	VMOVUPS      64(CX), Z2
+	VMOVUPS      128(CX), Z3
+	VMOVUPS      192(CX), Z4
 	VCMPPD       $0x00, Z1, Z1, K1
 	VCMPPD       $0x00, Z2, Z2, K2
 	VCMPPD       $0x00, Z3, Z3, K3
@@ -29321,99 +29724,266 @@ beyond:
 	VANDPS       Z6, Z2, Z2
 	VANDPS       Z7, Z3, Z3
 	VANDPS       Z8, Z4, Z4
-	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z5
-	VMAXPD       Z1, Z5, Z1
-	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z5
-	VMAXPD       Z2, Z5, Z2
-	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z5
-	VMAXPD       Z3, Z5, Z3
-	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z5
-	VMAXPD       Z4, Z5, Z4
-	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z5
-	VMINPD       Z1, Z5, Z1
-	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z5
-	VMINPD       Z2, Z5, Z2
-	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z5
-	VMINPD       Z3, Z5, Z3
-	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z5
-	VMINPD       Z4, Z5, Z4
+	VMINPD       Z0, Z1, Z1
+	VMINPD       Z0, Z2, Z2
+	VMINPD       Z0, Z3, Z3
+	VMINPD       Z0, Z4, Z4
 	VCVTTPD2DQ   Z1, Y1
 	VCVTTPD2DQ   Z2, Y2
 	VCVTTPD2DQ   Z3, Y3
 	VCVTTPD2DQ   Z4, Y4
-	VINSERTF64X4 $0x01, Y2, Z1, Z5
-	VINSERTF64X4 $0x01, Y4, Z3, Z6
-	JMP          after_beyond
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VINSERTF64X4 $0x01, Y4, Z3, Z2
+	VMOVUPS      Z1, (AX)
+	VMOVUPS      Z2, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
-round_2:
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS    (CX), Z1
+	VCMPPD     $0x00, Z1, Z1, K1
+	VPMOVM2Q   K1, Z2
+	VANDPS     Z2, Z1, Z1
+	VMINPD     Z0, Z1, Z1
+	VCVTTPD2DQ Z1, Y1
+	VMOVUPS    Y1, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, CX
+	ADDQ       $-8, DX
+	CMPQ       DX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPD     $0x00, Z1, Z1, K1
+	VPMOVM2Q   K1, Z2
+	VANDPS     Z2, Z1, Z1
+	VMINPD     Z0, Z1, Z0
+	VCVTTPD2DQ Z0, Y0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+after_truncate:
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (CX), Z2
+	VMOVUPS     64(CX), Z3
+	VMOVUPS     128(CX), Z4
+	VMOVUPS     192(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPD $0x08, Z2, Z2
+	VRNDSCALEPD $0x08, Z3, Z3
+	VRNDSCALEPD $0x08, Z4, Z4
+	VRNDSCALEPD $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPD $0x0b, Z2, Z2
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VRNDSCALEPD $0x0b, Z4, Z4
+	VRNDSCALEPD $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPD $0x09, Z2, Z2
+	VRNDSCALEPD $0x09, Z3, Z3
+	VRNDSCALEPD $0x09, Z4, Z4
+	VRNDSCALEPD $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPD $0x0a, Z2, Z2
+	VRNDSCALEPD $0x0a, Z3, Z3
+	VRNDSCALEPD $0x0a, Z4, Z4
+	VRNDSCALEPD $0x0a, Z5, Z5
+
+after_mode:
+	VCVTTPD2DQ   Z2, Y6
+	VCVTTPD2DQ   Z3, Y7
+	VCVTTPD2DQ   Z4, Y8
+	VCVTTPD2DQ   Z5, Y9
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	VINSERTF64X4 $0x01, Y9, Z8, Z7
+	VPMINSD      Z7, Z6, Z8
+	VPCMPD       $0x00, Z1, Z8, K1
+	KORTESTD     K1, K1
+	JNE          beyond
+
+after_beyond:
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (CX), Z2
 	CMPQ        DX, $+0
 	JNE         after_mode0_2
-	VRNDSCALEPD $0x08, Z1, Z1
+	VRNDSCALEPD $0x08, Z2, Z2
 	JMP         after_mode_2
 
 after_mode0_2:
 	CMPQ        DX, $+1
 	JNE         after_mode1_2
-	VRNDSCALEPD $0x0b, Z1, Z1
+	VRNDSCALEPD $0x0b, Z2, Z2
 	JMP         after_mode_2
 
 after_mode1_2:
 	CMPQ        DX, $+2
 	JNE         after_mode2_2
-	VRNDSCALEPD $0x09, Z1, Z1
+	VRNDSCALEPD $0x09, Z2, Z2
 	JMP         after_mode_2
 
 after_mode2_2:
-	VRNDSCALEPD $0x0a, Z1, Z1
+	VRNDSCALEPD $0x0a, Z2, Z2
 
 after_mode_2:
-	JMP after_round_2
+	VCVTTPD2DQ Z2, Y3
+	VPCMPD     $0x00, Z1, Z3, K1
+	KORTESTD   K1, K1
+	JNE        beyond_2
 
-beyond_2:
-	VCMPPD       $0x00, Z1, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VANDPS       Z2, Z1, Z1
-	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z2
-	VMAXPD       Z1, Z2, Z1
-	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VCVTTPD2DQ   Z1, Y2
-	JMP          after_beyond_2
+after_beyond_2:
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors_2
 
-round_3:
+after_vectors_2:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail_2
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
 	CMPQ        DX, $+0
 	JNE         after_mode0_3
-	VRNDSCALEPD $0x08, Z1, Z1
+	VRNDSCALEPD $0x08, Z2, Z2
 	JMP         after_mode_3
 
 after_mode0_3:
 	CMPQ        DX, $+1
 	JNE         after_mode1_3
-	VRNDSCALEPD $0x0b, Z1, Z1
+	VRNDSCALEPD $0x0b, Z2, Z2
 	JMP         after_mode_3
 
 after_mode1_3:
 	CMPQ        DX, $+2
 	JNE         after_mode2_3
-	VRNDSCALEPD $0x09, Z1, Z1
+	VRNDSCALEPD $0x09, Z2, Z2
 	JMP         after_mode_3
 
 after_mode2_3:
-	VRNDSCALEPD $0x0a, Z1, Z1
+	VRNDSCALEPD $0x0a, Z2, Z2
 
 after_mode_3:
-	JMP after_round_3
+	VCVTTPD2DQ Z2, Y3
+	VPCMPD     $0x00, Z1, Z3, K1
+	KORTESTD   K1, K1
+	JNE        beyond_3
+
+after_beyond_3:
+	SHLQ     $0x02, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z3, K1, (AX)
+
+after_tail_2:
+	VZEROUPPER
+	RET
+
+beyond:
+	VCMPPD       $0x00, Z2, Z2, K1
+	VCMPPD       $0x00, Z3, Z3, K2
+	VCMPPD       $0x00, Z4, Z4, K3
+	VCMPPD       $0x00, Z5, Z5, K4
+	VPMOVM2Q     K1, Z6
+	VPMOVM2Q     K2, Z7
+	VPMOVM2Q     K3, Z8
+	VPMOVM2Q     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMINPD       Z0, Z2, Z2
+	VMINPD       Z0, Z3, Z3
+	VMINPD       Z0, Z4, Z4
+	VMINPD       Z0, Z5, Z5
+	VCVTTPD2DQ   Z2, Y2
+	VCVTTPD2DQ   Z3, Y3
+	VCVTTPD2DQ   Z4, Y4
+	VCVTTPD2DQ   Z5, Y5
+	VINSERTF64X4 $0x01, Y3, Z2, Z6
+	VINSERTF64X4 $0x01, Y5, Z4, Z7
+	JMP          after_beyond
+
+beyond_2:
+	VCMPPD     $0x00, Z2, Z2, K1
+	VPMOVM2Q   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMINPD     Z0, Z2, Z2
+	VCVTTPD2DQ Z2, Y3
+	JMP        after_beyond_2
 
 beyond_3:
-	VCMPPD       $0x00, Z1, Z1, K1
-	VPMOVM2Q     K1, Z0
-	VANDPS       Z0, Z1, Z0
-	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VCVTTPD2DQ   Z0, Y2
-	JMP          after_beyond_3
+	VCMPPD     $0x00, Z2, Z2, K1
+	VPMOVM2Q   K1, Z1
+	VANDPS     Z1, Z2, Z1
+	VMINPD     Z0, Z1, Z0
+	VCVTTPD2DQ Z0, Y3
+	JMP        after_beyond_3
 
 // func mapToIntI32F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI32F16(SB), NOSPLIT, $0-32
@@ -55048,12 +55618,6 @@ DATA each_c0effc0000000000<>+8(SB)/8, $0xc0effc0000000000
 DATA each_c0effc0000000000<>+16(SB)/8, $0xc0effc0000000000
 DATA each_c0effc0000000000<>+24(SB)/8, $0xc0effc0000000000
 GLOBL each_c0effc0000000000<>(SB), RODATA|NOPTR, $32
-
-DATA each_c1e0000000000000<>+0(SB)/8, $0xc1e0000000000000
-DATA each_c1e0000000000000<>+8(SB)/8, $0xc1e0000000000000
-DATA each_c1e0000000000000<>+16(SB)/8, $0xc1e0000000000000
-DATA each_c1e0000000000000<>+24(SB)/8, $0xc1e0000000000000
-GLOBL each_c1e0000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_c3000000<>+0(SB)/8, $0xc3000000c3000000
 DATA each_c3000000<>+8(SB)/8, $0xc3000000c3000000

@@ -14317,8 +14317,81 @@ DATA mapToIntI16BF16Constants<>+24(SB)/8, $0x46fffe0046fffe00
 GLOBL mapToIntI16BF16Constants<>(SB), RODATA|NOPTR, $32
 
 TEXT ·mapToIntI32F32(SB), NOSPLIT, $0-32
-	MOVD $mapToIntI32F32Constants<>(SB), R26
-	FMOVQ 0(R26), F0
+	MOVD mode+16(FP), R0
+	CMP $1, R0
+	BNE after_truncate
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+24(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F0
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	FMOVQ.P F0, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load2:
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+after_truncate:
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD mode+16(FP), R2
@@ -14328,242 +14401,147 @@ start:
 
 	// 16 elements at a time.
 	CMP $16, R3
-	BLT after_blocks
+	BLT after_blocks_2
 	PCALIGN $16
 
-blocks:
-	FLDPQ 0(R1), (F1, F2)
-	FLDPQ 32(R1), (F3, F4)
-	CMP $1, R2
-	BNE round
-
-after_round:
-	WORD $0x4ea1b825 // fcvtzs v5.4s, v1.4s
-	WORD $0x4ea1b846 // fcvtzs v6.4s, v2.4s
-	WORD $0x4ea1b867 // fcvtzs v7.4s, v3.4s
-	WORD $0x4ea1b888 // fcvtzs v8.4s, v4.4s
-	WORD $0x4ea76ca9 // smin v9.4s, v5.4s, v7.4s
-	WORD $0x4ea86cca // smin v10.4s, v6.4s, v8.4s
-	WORD $0x4eaa6d29 // smin v9.4s, v9.4s, v10.4s
-	WORD $0x6ea98c09 // cmeq v9.4s, v0.4s, v9.4s
-	WORD $0x6ea9a529 // umaxp v9.4s, v9.4s, v9.4s
-	FMOVD F9, R4
-	CBNZ R4, beyond
-
-after_beyond:
-	FSTPQ.P (F5, F6), 64(R0)
-	FSTPQ (F7, F8), -32(R0)
-	ADD $64, R1, R1
-	SUB $16, R3, R3
-	CMP $16, R3
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R3
-	BLT after_vectors
-
-vectors:
-	FMOVQ 0(R1), F1
-	CMP $1, R2
-	BNE round_2
-
-after_round_2:
-	WORD $0x4ea1b822 // fcvtzs v2.4s, v1.4s
-	WORD $0x6ea28c03 // cmeq v3.4s, v0.4s, v2.4s
-	WORD $0x6ea3a463 // umaxp v3.4s, v3.4s, v3.4s
-	FMOVD F3, R4
-	CBNZ R4, beyond_2
-
-after_beyond_2:
-	FMOVQ.P F2, 16(R0)
-	ADD $16, R1, R1
-	SUB $4, R3, R3
-	CMP $4, R3
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R3
-	BEQ after_tail
-	WORD $0x6f00e401 // movi v1.2d, #0
-	LSL $2, R3, R4
-	ADD R4, R1, R1
-	TBZ $0, R3, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F2
-	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
-
-after_load1:
-	TBZ $1, R3, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F2
-	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
-
-after_load2:
-	CMP $1, R2
-	BNE round_3
-
-after_round_3:
-	WORD $0x4ea1b822 // fcvtzs v2.4s, v1.4s
-	WORD $0x6ea28c00 // cmeq v0.4s, v0.4s, v2.4s
-	WORD $0x6ea0a400 // umaxp v0.4s, v0.4s, v0.4s
-	FMOVD F0, R1
-	CBNZ R1, beyond_3
-
-after_beyond_3:
-	TBZ $1, R3, after_store2
-	FMOVD F2, 0(R0)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R0, R0
-
-after_store2:
-	TBZ $0, R3, after_store1
-	FMOVS F2, 0(R0)
-
-after_store1:
-
-after_tail:
-	RET
-
-round:
+blocks_2:
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
 	CMP $0, R2
 	BNE after_mode0
+	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	WORD $0x4e218821 // frintn v1.4s, v1.4s
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
 	B after_mode
 
 after_mode0:
 	CMP $1, R2
 	BNE after_mode1
+	WORD $0x4ea19800 // frintz v0.4s, v0.4s
 	WORD $0x4ea19821 // frintz v1.4s, v1.4s
 	WORD $0x4ea19842 // frintz v2.4s, v2.4s
 	WORD $0x4ea19863 // frintz v3.4s, v3.4s
-	WORD $0x4ea19884 // frintz v4.4s, v4.4s
 	B after_mode
 
 after_mode1:
 	CMP $2, R2
 	BNE after_mode2
+	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	WORD $0x4e219884 // frintm v4.4s, v4.4s
 	B after_mode
 
 after_mode2:
+	WORD $0x4ea18800 // frintp v0.4s, v0.4s
 	WORD $0x4ea18821 // frintp v1.4s, v1.4s
 	WORD $0x4ea18842 // frintp v2.4s, v2.4s
 	WORD $0x4ea18863 // frintp v3.4s, v3.4s
-	WORD $0x4ea18884 // frintp v4.4s, v4.4s
 
 after_mode:
-	B after_round
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_2
 
-beyond:
-	FMOVQ 16(R26), F9
-	WORD $0x6e29e429 // fcmge v9.4s, v1.4s, v9.4s
-	FMOVQ 16(R26), F10
-	WORD $0x6e2ae44a // fcmge v10.4s, v2.4s, v10.4s
-	FMOVQ 16(R26), F11
-	WORD $0x6e2be46b // fcmge v11.4s, v3.4s, v11.4s
-	FMOVQ 16(R26), F12
-	WORD $0x6e2ce48c // fcmge v12.4s, v4.4s, v12.4s
-	FMOVQ 32(R26), F13
-	WORD $0x6e651da9 // bsl v9.16b, v13.16b, v5.16b
-	FMOVQ 32(R26), F5
-	WORD $0x6e661caa // bsl v10.16b, v5.16b, v6.16b
-	FMOVQ 32(R26), F5
-	WORD $0x6e671cab // bsl v11.16b, v5.16b, v7.16b
-	FMOVQ 32(R26), F5
-	WORD $0x6e681cac // bsl v12.16b, v5.16b, v8.16b
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x4e211d25 // and v5.16b, v9.16b, v1.16b
-	WORD $0x4e221d46 // and v6.16b, v10.16b, v2.16b
-	WORD $0x4e231d67 // and v7.16b, v11.16b, v3.16b
-	WORD $0x4e241d88 // and v8.16b, v12.16b, v4.16b
-	B after_beyond
+after_blocks_2:
 
-round_2:
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ 0(R1), F0
 	CMP $0, R2
 	BNE after_mode0_2
-	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	B after_mode_2
 
 after_mode0_2:
 	CMP $1, R2
 	BNE after_mode1_2
-	WORD $0x4ea19821 // frintz v1.4s, v1.4s
+	WORD $0x4ea19800 // frintz v0.4s, v0.4s
 	B after_mode_2
 
 after_mode1_2:
 	CMP $2, R2
 	BNE after_mode2_2
-	WORD $0x4e219821 // frintm v1.4s, v1.4s
+	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	B after_mode_2
 
 after_mode2_2:
-	WORD $0x4ea18821 // frintp v1.4s, v1.4s
+	WORD $0x4ea18800 // frintp v0.4s, v0.4s
 
 after_mode_2:
-	B after_round_2
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	FMOVQ.P F0, 16(R0)
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_2
 
-beyond_2:
-	FMOVQ 16(R26), F3
-	WORD $0x6e23e423 // fcmge v3.4s, v1.4s, v3.4s
-	FMOVQ 32(R26), F4
-	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x4e211c62 // and v2.16b, v3.16b, v1.16b
-	B after_beyond_2
+after_vectors_2:
 
-round_3:
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1_2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load2_2:
 	CMP $0, R2
 	BNE after_mode0_3
-	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	B after_mode_3
 
 after_mode0_3:
 	CMP $1, R2
 	BNE after_mode1_3
-	WORD $0x4ea19821 // frintz v1.4s, v1.4s
+	WORD $0x4ea19800 // frintz v0.4s, v0.4s
 	B after_mode_3
 
 after_mode1_3:
 	CMP $2, R2
 	BNE after_mode2_3
-	WORD $0x4e219821 // frintm v1.4s, v1.4s
+	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	B after_mode_3
 
 after_mode2_3:
-	WORD $0x4ea18821 // frintp v1.4s, v1.4s
+	WORD $0x4ea18800 // frintp v0.4s, v0.4s
 
 after_mode_3:
-	B after_round_3
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	TBZ $1, R3, after_store2_2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
 
-beyond_3:
-	FMOVQ 16(R26), F0
-	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	FMOVQ 32(R26), F3
-	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	B after_beyond_3
+after_store2_2:
+	TBZ $0, R3, after_store1_2
+	FMOVS F0, 0(R0)
 
-DATA mapToIntI32F32Constants<>+0(SB)/8, $0x8000000080000000
-DATA mapToIntI32F32Constants<>+8(SB)/8, $0x8000000080000000
-DATA mapToIntI32F32Constants<>+16(SB)/8, $0x4f0000004f000000
-DATA mapToIntI32F32Constants<>+24(SB)/8, $0x4f0000004f000000
-DATA mapToIntI32F32Constants<>+32(SB)/8, $0x7fffffff7fffffff
-DATA mapToIntI32F32Constants<>+40(SB)/8, $0x7fffffff7fffffff
-GLOBL mapToIntI32F32Constants<>(SB), RODATA|NOPTR, $48
+after_store1_2:
+
+after_tail_2:
+	RET
 
 TEXT ·mapToIntI32F64(SB), NOSPLIT, $0-32
 	MOVD $mapToIntI32F64Constants<>(SB), R26

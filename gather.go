@@ -7,6 +7,7 @@ import (
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // Gather sets dst[i] to src[indices[i]], bit for bit. It panics, before it writes anything, if dst and
@@ -17,6 +18,10 @@ func Gather[T Plain](dst, src []T, indices []int) {
 	checkApart(function, dst, src, indices)
 	checkIndices(function, indices, "src", len(src))
 	table, i := format.Address(src), 0
+	if unsafe.Sizeof(T(0)) >= 4 && tier.Vectorized() && !race.Enabled { // The detector should see only the elements that are picked.
+		i = len(dst) &^ 7
+		gatherWide(dst[:i], src, indices)
+	}
 	for ; i+8 <= len(dst); i += 8 {
 		to, at := (*[8]T)(dst[i:i+8]), (*[8]int)(indices[i:i+8])
 		to[0] = *element[T](table, at[0])
@@ -30,6 +35,19 @@ func Gather[T Plain](dst, src []T, indices []int) {
 	}
 	for ; i < len(dst); i++ {
 		dst[i] = src[indices[i]]
+	}
+}
+
+// gatherWide takes a multiple of eight elements, of 4 or 8 bytes.
+func gatherWide[T Plain](dst, src []T, indices []int) {
+	const piece = layout.Piece / 4 // Every element may miss the cache.
+	for i := 0; i < len(dst); i += piece {
+		to := dst[i:min(i+piece, len(dst))]
+		if unsafe.Sizeof(T(0)) == 4 {
+			gather32(format.Cast[uint32](to), format.Cast[uint32](src), indices[i:])
+		} else {
+			gather64(format.Cast[uint64](to), format.Cast[uint64](src), indices[i:])
+		}
 	}
 }
 

@@ -152,3 +152,215 @@ after_tail:
 	VMOVSD        X0, bound+16(FP)
 	VZEROUPPER
 	RET
+
+// func gather32Kernel(dst uintptr, src uintptr, indices uintptr, n int)
+TEXT ·gather32Kernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·gather32KernelAVX2+0(SB)
+
+avx512:
+	JMP ·gather32KernelAVX512+0(SB)
+
+// func gather32KernelAVX2(dst uintptr, src uintptr, indices uintptr, n int)
+// Requires: AVX
+TEXT ·gather32KernelAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    indices+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    AX, SI
+	ADDQ    BX, SI
+	CMPQ    AX, SI
+	JGE     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        (DX), BX
+	VMOVSS      (CX)(BX*4), X0
+	MOVQ        8(DX), BX
+	VMOVSS      (CX)(BX*4), X1
+	VPUNPCKLDQ  X1, X0, X0
+	MOVQ        16(DX), BX
+	VMOVSS      (CX)(BX*4), X1
+	MOVQ        24(DX), BX
+	VMOVSS      (CX)(BX*4), X2
+	VPUNPCKLDQ  X2, X1, X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, (AX)
+	MOVQ        32(DX), BX
+	VMOVSS      (CX)(BX*4), X0
+	MOVQ        40(DX), BX
+	VMOVSS      (CX)(BX*4), X1
+	VPUNPCKLDQ  X1, X0, X0
+	MOVQ        48(DX), BX
+	VMOVSS      (CX)(BX*4), X1
+	MOVQ        56(DX), BX
+	VMOVSS      (CX)(BX*4), X2
+	VPUNPCKLDQ  X2, X1, X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, 16(AX)
+	ADDQ        $+32, AX
+	ADDQ        $+64, DX
+	CMPQ        AX, SI
+	JLT         blocks
+
+after_blocks:
+	VZEROUPPER
+	RET
+
+// func gather32KernelAVX512(dst uintptr, src uintptr, indices uintptr, n int)
+// Requires: AVX
+TEXT ·gather32KernelAVX512(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    indices+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    AX, SI
+	ADDQ    BX, SI
+	CMPQ    AX, SI
+	JGE     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        (DX), BX
+	VMOVSS      (CX)(BX*4), X0
+	MOVQ        8(DX), BX
+	VMOVSS      (CX)(BX*4), X1
+	VPUNPCKLDQ  X1, X0, X0
+	MOVQ        16(DX), BX
+	VMOVSS      (CX)(BX*4), X1
+	MOVQ        24(DX), BX
+	VMOVSS      (CX)(BX*4), X2
+	VPUNPCKLDQ  X2, X1, X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, (AX)
+	MOVQ        32(DX), BX
+	VMOVSS      (CX)(BX*4), X0
+	MOVQ        40(DX), BX
+	VMOVSS      (CX)(BX*4), X1
+	VPUNPCKLDQ  X1, X0, X0
+	MOVQ        48(DX), BX
+	VMOVSS      (CX)(BX*4), X1
+	MOVQ        56(DX), BX
+	VMOVSS      (CX)(BX*4), X2
+	VPUNPCKLDQ  X2, X1, X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, 16(AX)
+	ADDQ        $+32, AX
+	ADDQ        $+64, DX
+	CMPQ        AX, SI
+	JLT         blocks
+
+after_blocks:
+	VZEROUPPER
+	RET
+
+// func gather64Kernel(dst uintptr, src uintptr, indices uintptr, n int)
+TEXT ·gather64Kernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·gather64KernelAVX2+0(SB)
+
+avx512:
+	JMP ·gather64KernelAVX512+0(SB)
+
+// func gather64KernelAVX2(dst uintptr, src uintptr, indices uintptr, n int)
+// Requires: AVX
+TEXT ·gather64KernelAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    indices+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    AX, SI
+	ADDQ    BX, SI
+	CMPQ    AX, SI
+	JGE     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        (DX), BX
+	VMOVSD      (CX)(BX*8), X0
+	MOVQ        8(DX), BX
+	VMOVSD      (CX)(BX*8), X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, (AX)
+	MOVQ        16(DX), BX
+	VMOVSD      (CX)(BX*8), X0
+	MOVQ        24(DX), BX
+	VMOVSD      (CX)(BX*8), X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, 16(AX)
+	MOVQ        32(DX), BX
+	VMOVSD      (CX)(BX*8), X0
+	MOVQ        40(DX), BX
+	VMOVSD      (CX)(BX*8), X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, 32(AX)
+	MOVQ        48(DX), BX
+	VMOVSD      (CX)(BX*8), X0
+	MOVQ        56(DX), BX
+	VMOVSD      (CX)(BX*8), X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, 48(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	CMPQ        AX, SI
+	JLT         blocks
+
+after_blocks:
+	VZEROUPPER
+	RET
+
+// func gather64KernelAVX512(dst uintptr, src uintptr, indices uintptr, n int)
+// Requires: AVX
+TEXT ·gather64KernelAVX512(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    indices+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    AX, SI
+	ADDQ    BX, SI
+	CMPQ    AX, SI
+	JGE     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        (DX), BX
+	VMOVSD      (CX)(BX*8), X0
+	MOVQ        8(DX), BX
+	VMOVSD      (CX)(BX*8), X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, (AX)
+	MOVQ        16(DX), BX
+	VMOVSD      (CX)(BX*8), X0
+	MOVQ        24(DX), BX
+	VMOVSD      (CX)(BX*8), X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, 16(AX)
+	MOVQ        32(DX), BX
+	VMOVSD      (CX)(BX*8), X0
+	MOVQ        40(DX), BX
+	VMOVSD      (CX)(BX*8), X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, 32(AX)
+	MOVQ        48(DX), BX
+	VMOVSD      (CX)(BX*8), X0
+	MOVQ        56(DX), BX
+	VMOVSD      (CX)(BX*8), X1
+	VPUNPCKLQDQ X1, X0, X0
+	VMOVUPS     X0, 48(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	CMPQ        AX, SI
+	JLT         blocks
+
+after_blocks:
+	VZEROUPPER
+	RET

@@ -65,3 +65,89 @@ after_tail:
 	WORD $0x6ea16400 // umax v0.4s, v0.4s, v1.4s
 	FMOVD F0, bound+16(FP)
 	RET
+
+TEXT ·gather32Kernel(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD indices+16(FP), R2
+	MOVD n+24(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R0, R3
+	CMP R3, R0
+	BGE after_blocks
+	PCALIGN $16
+
+blocks:
+	MOVD 0(R2), R4
+	FMOVS (R1)(R4<<2), F0
+	MOVD 8(R2), R4
+	FMOVS (R1)(R4<<2), F1
+	WORD $0x4e813800 // zip1 v0.4s, v0.4s, v1.4s
+	MOVD 16(R2), R4
+	FMOVS (R1)(R4<<2), F1
+	MOVD 24(R2), R4
+	FMOVS (R1)(R4<<2), F2
+	WORD $0x4e823821 // zip1 v1.4s, v1.4s, v2.4s
+	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
+	FMOVQ.P F0, 32(R0)
+	MOVD 32(R2), R4
+	FMOVS (R1)(R4<<2), F0
+	MOVD 40(R2), R4
+	FMOVS (R1)(R4<<2), F1
+	WORD $0x4e813800 // zip1 v0.4s, v0.4s, v1.4s
+	MOVD 48(R2), R4
+	FMOVS (R1)(R4<<2), F1
+	MOVD 56(R2), R4
+	FMOVS (R1)(R4<<2), F2
+	WORD $0x4e823821 // zip1 v1.4s, v1.4s, v2.4s
+	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
+	FMOVQ F0, -16(R0)
+	ADD $64, R2, R2
+	CMP R3, R0
+	BLT blocks
+
+after_blocks:
+	RET
+
+TEXT ·gather64Kernel(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD indices+16(FP), R2
+	MOVD n+24(FP), R3
+	LSL $3, R3, R3
+	ADD R3, R0, R3
+	CMP R3, R0
+	BGE after_blocks
+	PCALIGN $16
+
+blocks:
+	MOVD 0(R2), R4
+	FMOVD (R1)(R4<<3), F0
+	MOVD 8(R2), R4
+	FMOVD (R1)(R4<<3), F1
+	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
+	FMOVQ.P F0, 64(R0)
+	MOVD 16(R2), R4
+	FMOVD (R1)(R4<<3), F0
+	MOVD 24(R2), R4
+	FMOVD (R1)(R4<<3), F1
+	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
+	FMOVQ F0, -48(R0)
+	MOVD 32(R2), R4
+	FMOVD (R1)(R4<<3), F0
+	MOVD 40(R2), R4
+	FMOVD (R1)(R4<<3), F1
+	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
+	FMOVQ F0, -32(R0)
+	MOVD 48(R2), R4
+	FMOVD (R1)(R4<<3), F0
+	MOVD 56(R2), R4
+	FMOVD (R1)(R4<<3), F1
+	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
+	FMOVQ F0, -16(R0)
+	ADD $64, R2, R2
+	CMP R3, R0
+	BLT blocks
+
+after_blocks:
+	RET

@@ -25,6 +25,7 @@ func ExampleGather() {
 func TestGatherAndScatter(t *testing.T) {
 	kt.Tiers(t, func(t *testing.T) {
 		testGatherAndScatter[uint8](t)
+		testGatherAndScatter[int32](t)
 		testGatherAndScatter[float64](t)
 	})
 }

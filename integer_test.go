@@ -28,6 +28,37 @@ func realIntegerRows[F float32 | float64, I hilo.Integer](mode hilo.Rounding) []
 	}
 }
 
+// Truncation to int32 looks for NaNs and overflow after each run of elements, and then takes that run again.
+func TestTruncationOfOneStrayValue(t *testing.T) {
+	testTruncation[float32](t)
+	testTruncation[float64](t)
+}
+
+func testTruncation[F float32 | float64](t *testing.T) {
+	const n = 512 + 77
+	for _, at := range []int{9, 511, 512 + 40, n - 1} {
+		for stray, result := range map[float64]int32{math.NaN(): 0, 3e9: math.MaxInt32, -3e9: math.MinInt32} {
+			src, want := make([]F, n), make([]int32, n)
+			for i := range src {
+				src[i], want[i] = -0.75-F(i), int32(-i)
+			}
+			src[at], want[at] = F(stray), result
+			kt.OnEveryTier(func() {
+				apart, input := make([]int32, n), slices.Clone(src)
+				hilo.ToInt(apart, input, hilo.ToZero)
+				inPlace := apart
+				if unsafe.Sizeof(input[0]) == 4 {
+					inPlace = hilo.View[int32](input)
+					hilo.ToInt(inPlace, input, hilo.ToZero)
+				}
+				if !slices.Equal(apart, want) || !slices.Equal(inPlace, want) {
+					t.Fatalf("%v: wrong with the %T %v at %d", tier.Active, src[at], stray, at)
+				}
+			})
+		}
+	}
+}
+
 // TestRealIntegerEdges has every pair in every mode.
 func TestRealIntegerKernels(t *testing.T) {
 	kt.Run(t, slices.Concat(realIntegerRows[float32, int32](hilo.ToZero), realIntegerRows[float64, int32](hilo.ToNegativeInf),

@@ -1441,3 +1441,21 @@ func indexBound(indices []int) (bound uint64) {
 	}
 	return indexBoundKernel(format.Address(indices), len(indices))
 }
+
+//go:noinline
+func gather32(dst, src []uint32, indices []int) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	gather32Kernel(format.Address(dst), format.Address(src), format.Address(indices), len(dst))
+}
+
+//go:noinline
+func gather64(dst, src []uint64, indices []int) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	gather64Kernel(format.Address(dst), format.Address(src), format.Address(indices), len(dst))
+}

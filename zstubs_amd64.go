@@ -2559,3 +2559,21 @@ func indexBoundKernelAVX2(indices unsafe.Pointer, n int) (bound uint64)
 
 //go:noescape
 func indexBoundKernelAVX512(indices unsafe.Pointer, n int) (bound uint64)
+
+//go:noescape
+func gather32Kernel(dst, src, indices unsafe.Pointer, n int)
+
+//go:noescape
+func gather32KernelAVX2(dst, src, indices unsafe.Pointer, n int)
+
+//go:noescape
+func gather32KernelAVX512(dst, src, indices unsafe.Pointer, n int)
+
+//go:noescape
+func gather64Kernel(dst, src, indices unsafe.Pointer, n int)
+
+//go:noescape
+func gather64KernelAVX2(dst, src, indices unsafe.Pointer, n int)
+
+//go:noescape
+func gather64KernelAVX512(dst, src, indices unsafe.Pointer, n int)

@@ -856,3 +856,9 @@ func transposeTileU64(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n 
 
 //go:noescape
 func indexBoundKernel(indices unsafe.Pointer, n int) (bound uint64)
+
+//go:noescape
+func gather32Kernel(dst, src, indices unsafe.Pointer, n int)
+
+//go:noescape
+func gather64Kernel(dst, src, indices unsafe.Pointer, n int)

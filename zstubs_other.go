@@ -302,3 +302,5 @@ func transposeTileU64(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n 
 	panic(unreachable)
 }
 func indexBoundKernel(indices unsafe.Pointer, n int) (bound uint64) { panic(unreachable) }
+func gather32Kernel(dst, src, indices unsafe.Pointer, n int)        { panic(unreachable) }
+func gather64Kernel(dst, src, indices unsafe.Pointer, n int)        { panic(unreachable) }

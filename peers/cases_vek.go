@@ -41,6 +41,9 @@ func vekWorks(add addWork) {
 		reducing(b, x, linalg.Prod, vek32.Prod)
 	})
 	add("Prod float32, overflowing", func(b *bench) { reducing(b, uniform[float32](b, "x", 1, 2, elements), linalg.Prod, vek32.Prod) })
+	add("Prod float32, overflowing early", func(b *bench) {
+		reducing(b, uniform[float32](b, "x", 1, 1000, elements), linalg.Prod, vek32.Prod)
+	})
 	add("ToInt int32 of float32, NaNs", func(b *bench) {
 		dst, x := zeros[int32](b, "dst", elements), withNaNs(input[float32](b, "x", elements))
 		b.hilo(func() { hilo.ToInt(dst, x, hilo.ToZero) })
@@ -140,6 +143,16 @@ func maskWorks(add addWork, n int) {
 	add("CompareScalar float64", func(b *bench) {
 		mapping(b, input[float64](b, "x", n), func(dst []bool, x []float64) { vmath.CompareScalar(dst, x, 0.5, vmath.Ge) },
 			func(dst []bool, x []float64) []bool { return vek.GteNumber_Into(dst, x, 0.5) })
+	})
+	add("Compare float32", func(b *bench) {
+		y := input[float32](b, "y", n)
+		mapping(b, input[float32](b, "x", n), func(dst []bool, x []float32) { vmath.Compare(dst, x, y, vmath.Le) },
+			func(dst []bool, x []float32) []bool { return vek32.Lte_Into(dst, x, y) })
+	})
+	add("Compare float64", func(b *bench) {
+		y := input[float64](b, "y", n)
+		mapping(b, input[float64](b, "x", n), func(dst []bool, x []float64) { vmath.Compare(dst, x, y, vmath.Gt) },
+			func(dst []bool, x []float64) []bool { return vek.Gt_Into(dst, x, y) })
 	})
 	logic := func(name string, ours func(dst, x, y []bool), theirs func(dst, x, y []bool) []bool) {
 		add(name, func(b *bench) {

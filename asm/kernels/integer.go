@@ -92,10 +92,9 @@ func int64ToOdd(i isa.Vec) isa.Vec {
 }
 
 func integerConversions() []shape.Function {
-	return functions(
-		exported("hilo.ToInt", "[I Integer, F Float](dst []I, src []F, mode half.Rounding)",
-			shape.Map{Formula: toInt, Widens: true, RareInLoop: true}),
-		exported("hilo.FromInt", "[F Float, I Integer](dst []F, src []I, mode half.Rounding)",
-			shape.Map{Formula: fromInt, Widens: true, RareInLoop: true}),
-	)
+	to := exported("hilo.ToInt", "[I Integer, F Float](dst []I, src []F, mode half.Rounding)",
+		shape.Map{Formula: toInt, Widens: true, RareInLoop: true})
+	from := exported("hilo.FromInt", "[F Float, I Integer](dst []F, src []I, mode half.Rounding)",
+		shape.Map{Formula: fromInt, Widens: true, RareInLoop: true})
+	return []shape.Function{withTruncation(to.Function()), from.Function()}
 }

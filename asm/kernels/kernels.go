@@ -27,7 +27,7 @@ func All() []Package {
 			{"max", elementwiseExtremes()},
 			{"reduce", slices.Concat(reductions(), rowsAndColumns())},
 			{"convert", slices.Concat(conversions(), integerConversions(), memory())},
-			{"gather", indexChecks()},
+			{"gather", gatherSteps()},
 		}},
 		{"vmath", "vmath", []Family{
 			{"arithmetic", arithmetic()},

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/asm/shape"
 )
 
 // This file converts float32 and float64 to integers and back.
@@ -25,8 +26,8 @@ func smallFromInt64(i isa.Vec) isa.Vec {
 
 func realToInt(to isa.Type, x isa.Vec, mode isa.Int) isa.Vec {
 	b := x.Builder()
-	if to == isa.I32 && (x.Type == isa.F32 || b.Has(isa.NarrowToInt32, isa.F64)) {
-		return realToInt32(x, mode)
+	if convertsToInt32(b, to, x.Type) {
+		return wholeToInt32(eachMode(x, mode, x.Round))
 	}
 	if x = eachMode(x, mode, x.Round); to != isa.I64 {
 		return wholeToInt(to, x)
@@ -38,24 +39,89 @@ func realToInt(to isa.Type, x isa.Vec, mode isa.Int) isa.Vec {
 		func() isa.Vec { return x.ByParts(1, func(x isa.Vec) isa.Vec { return wholeToInt(to, x) }) })
 }
 
-// realToInt32 converts first, and looks afterwards. For a NaN or a number out of
-// range, NEON's instruction gives what is wanted, and x86's the lowest integer.
-func realToInt32(x isa.Vec, mode isa.Int) isa.Vec {
-	b, x := x.Builder(), x.Copy()
-	b.Seldom("round", mode.Ne(int(isa.TowardZero)), func() { x.Set(eachMode(x, mode, x.Round)) })
-	var bare isa.Vec
+// convertsToInt32 reports whether one instruction does the conversion, at least for numbers in range.
+func convertsToInt32(b *isa.Builder, to, from isa.Type) bool {
+	return to == isa.I32 && (from == isa.F32 || from == isa.F64 && b.Has(isa.NarrowToInt32, isa.F64))
+}
+
+// bareInt32 truncates. For a NaN or a number out of range, x86 gives the lowest integer.
+func bareInt32(x isa.Vec) isa.Vec {
 	if x.Type == isa.F32 {
-		bare = x.ToInt32()
-	} else {
-		bare = x.NarrowToInt32().Dense()
+		return x.ToInt32()
 	}
-	lowest := bare.FoldParts(func(lo, hi isa.Vec) isa.Vec { return lo.Min(hi) })
-	return b.Either("beyond", lowest.Eq(math.MinInt32), func() isa.Vec { return bare }, func() isa.Vec {
-		if x.Type == isa.F64 {
-			return limit(x.And(x.Eq(x).Lanes()), math.MinInt32, math.MaxInt32).NarrowToInt32().Dense()
+	return x.NarrowToInt32().Dense()
+}
+
+// suspect is set somewhere if any of bareInt32's results may be wrong.
+func suspect(bare isa.Vec) isa.Mask { return bare.FoldParts(extreme(isa.Low)).Eq(math.MinInt32) }
+
+// saturatedInt32 truncates any values.
+func saturatedInt32(x isa.Vec) isa.Vec {
+	switch {
+	case x.Type == isa.F64: // What is too low converts to the lowest integer anyway.
+		return bareInt32(x.And(x.Eq(x).Lanes()).Quick(isa.Low, x.Const(math.MaxInt32)))
+	case x.Builder().Has(isa.SaturateToInt32, isa.F32):
+		return x.SaturateToInt32()
+	}
+	return x.ToInt32().Xor(x.Ge(0x1p31).Lanes()).And(x.Eq(x).Lanes())
+}
+
+// wholeToInt32 converts first, and looks afterwards.
+func wholeToInt32(x isa.Vec) isa.Vec {
+	b := x.Builder()
+	if b.Has(isa.SaturateToInt32, x.Type) {
+		return saturatedInt32(x)
+	}
+	bare := bareInt32(x)
+	return b.Either("beyond", suspect(bare), func() isa.Vec { return bare }, func() isa.Vec { return saturatedInt32(x) })
+}
+
+// truncateToInt32 is the loop for Go's own conversion, the commonest. It stores what the bare instruction gives, and looks for
+// a suspect result only after a long run, which rules out working in place. If there is one, more may
+// follow. So that run again, and the rest, take the longer formula, which has no branch.
+func truncateToInt32(b *isa.Builder) {
+	dst, src, n := b.Arg("dst"), b.Arg("src"), b.Arg("n")
+	if !b.Has(isa.SaturateToInt32, src.Elem) {
+		const chains, longestRun = 4, 512
+		rest, one := b.Label("any_values"), b.Whole(src.Elem, 1)
+		step, lowest := chains*b.Lanes(isa.I32), b.Const(isa.I32, 0).Repeat(chains)
+		b.JumpIf(dst.Eq(src), rest)
+		b.While("runs", n.Ge(step), func() {
+			run := n.And(-step)
+			b.If("long", run.Gt(longestRun), func() { run.Set(b.Int(longestRun)) })
+			to, from, end := dst.Copy(), src.Copy(), dst.AddElements(run)
+			b.HotWhile("in_range", to.Lt(end), func() {
+				for i := range step / one.Lanes {
+					bare, chain := bareInt32(from.Load(i*one.Lanes, one)), lowest.Part(i%chains)
+					to.Store(i*one.Lanes, one, bare)
+					chain.Set(chain.OnFirst(one.Lanes, isa.Min, bare))
+				}
+				to.IncElements(step)
+				from.IncElements(step)
+			})
+			b.JumpIfAny(suspect(lowest), rest)
+			dst.Set(to)
+			src.Set(from)
+			n.Set(n.Sub(run))
+		})
+		b.Mark(rest)
+	}
+	shape.Sweep(b, n, b.Whole(src.Elem, 4), []isa.Int{dst, src}, func(s isa.Span) { dst.Store(0, s, saturatedInt32(src.Load(0, s))) })
+}
+
+// withTruncation puts truncateToInt32 before the general loop of ToInt.
+func withTruncation(f shape.Function) shape.Function {
+	general := f.Body
+	f.Body = func(b *isa.Builder) {
+		if convertsToInt32(b, b.TypeOf("dst"), b.TypeOf("src")) {
+			b.If("truncate", b.Arg("mode").Eq(int(isa.TowardZero)), func() {
+				truncateToInt32(b)
+				b.Return()
+			})
 		}
-		return x.Ge(0x1p31).Select(bare.Const(math.MaxInt32), bare).And(x.Eq(x).Lanes())
-	})
+		general(b)
+	}
+	return f
 }
 
 // realFromInt rounds to nearest.

@@ -23,6 +23,7 @@ func (r rule) byInstruction(b *isa.Builder, t isa.Type) shape.Reducer {
 	}
 	losingZero := map[isa.Side]uint64{isa.High: t.SignBit(), isa.Low: 0}[r.side]
 	reducer.Doubt = func(x isa.Vec) isa.Mask { return x.IsNaN().Or(x.Signed().Eq(x.Bits(losingZero))) }
+	reducer.Brief = r.ignoresNaN
 	if !r.ignoresNaN {
 		reducer.WatchesNaN, reducer.Fold = true, r.pick
 	}

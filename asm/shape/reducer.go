@@ -16,6 +16,9 @@ type Reducer struct {
 	Tracks []Track
 	// WatchesNaN gives the only track a NaN where an [isa.NaNWatch] sees one. Its Step must keep that.
 	WatchesNaN bool
+	// Brief says that a register costs only a load and one instruction. The loop over a
+	// long input is then twice as long, or a CPU that issues four a cycle would wait for the loop's own.
+	Brief bool
 	// Lanes merges the tracks, and Fold the lanes. With one track, both may be nil.
 	Lanes func(tracks []isa.Vec) isa.Vec
 	Fold  func(lo, hi isa.Vec) isa.Vec
@@ -152,13 +155,21 @@ func (r Reducer) overLong(b *isa.Builder, x, n isa.Int) isa.Vec {
 		for len(p) < streams {
 			p = append(p, p[len(p)-1].Add(apart))
 		}
-		b.HotWhile("blocks", p[0].Lt(x.AddElements(quarter)), func() {
-			const run = step / streams
-			s.take(step, func(i int) isa.Vec { return p[i/run].Load(i%run*one.Lanes, one) })
-			for _, stream := range p {
-				stream.IncElements(run * one.Lanes)
+		const run = step / streams
+		takeSteps := func(steps int) {
+			for first := 0; first < steps*run; first += run {
+				s.take(step, func(i int) isa.Vec { return p[i/run].Load((first+i%run)*one.Lanes, one) })
 			}
-		})
+			for _, stream := range p {
+				stream.IncElements(steps * run * one.Lanes)
+			}
+		}
+		steps, end := 1, x.AddElements(quarter)
+		if r.Brief {
+			steps = 2
+			b.If("odd", count.And(step*one.Lanes).Ne(0), func() { takeSteps(1) })
+		}
+		b.HotWhile("blocks", p[0].Lt(end), func() { takeSteps(steps) })
 		return s
 	})
 }

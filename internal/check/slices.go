@@ -54,8 +54,15 @@ func Lengths(function, name string, length int, wantName string, want int) strin
 // Rounding panics if mode is unknown.
 func Rounding(function string, mode half.Rounding) {
 	if mode > half.ToPositiveInf {
-		panic(Message(function, "unknown rounding mode ", int(mode)))
+		panic(unknownRounding(function, mode))
 	}
+}
+
+// unknownRounding is apart, so that Rounding is inlined.
+//
+//go:noinline
+func unknownRounding(function string, mode half.Rounding) string {
+	return Message(function, "unknown rounding mode ", int(mode))
 }
 
 // Message joins strings and integers after a function's name. It stands in for
