@@ -8,6 +8,7 @@ import (
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/internal/tuning"
 )
 
@@ -50,8 +51,9 @@ func (q *quantized) plan(l *Linear, s share) needs {
 // tallest is the most rows in a band.
 func (q *quantized) tallest() int {
 	room := bandBytes
-	if slices.ContainsFunc(q.formats, func(f block.Format) bool { return f.Layout().FillsBytes() }) {
-		room *= 4 // Such weights take longer to unpack, and so long to multiply that the third cache keeps up.
+	fillsBytes := slices.ContainsFunc(q.formats, func(f block.Format) bool { return f.Layout().FillsBytes() })
+	if fillsBytes || tier.Active.Has(tier.AVX2) && !tier.Active.Has(tier.AVX512) {
+		room *= 4 // The weights then take longer to unpack, and so long to multiply that the third cache keeps up.
 	}
 	fitting := room / (q.rowBytes / len(q.formats))
 	return min(max(fitting/layout.BlockRows, 1)*layout.BlockRows, tallestBand)
