@@ -113,9 +113,7 @@ class Race:
                 limit = read_bandwidth(self.folder, self.threads, size)
                 work, read = self.label + "weights read, GB/s", rate * size / 1e9
                 compare(work, self.threads, read, "memory", limit, None)
-            wanted = (
-                suite.vnni_prompt_target if "vnni" in target else suite.prompt_target
-            )
+            wanted = suite.vnni_target if "vnni" in target else suite.prompt_target
             self.take_turns(peers, suite.prompt, 0, wanted)
 
     def take_turns(
