@@ -16,8 +16,18 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	for _, p := range kernels.All() {
-		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], p.Name) {
+	packages, wanted := kernels.All(), os.Args[1:]
+	var names []string
+	for _, p := range packages {
+		names = append(names, p.Name)
+	}
+	for _, name := range wanted {
+		if !slices.Contains(names, name) {
+			log.Fatalf("asm: no package is named %q; the names are %v", name, names)
+		}
+	}
+	for _, p := range packages {
+		if len(wanted) > 0 && !slices.Contains(wanted, p.Name) {
 			continue
 		}
 		files, err := emit.Files(p)

@@ -52,7 +52,7 @@ func multiplyVector[T number](p *pool.Pool, trans bool, alpha T, a, x *hilo.Matr
 	result := hilo.Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y}
 	switch {
 	case !trans:
-		kernels.Gemv(p, alpha, a, x.Data, beta, y)
+		kernels.GemvInGroups(p, alpha, a, x.Data, beta, y)
 	case x.Stride == 1:
 		kernels.GemvTransposed(p, alpha, a, x.Data, beta, y)
 	default:

@@ -63,6 +63,59 @@ func combineRows(b *isa.Builder) {
 	b.If("last", rows.Ne(0), group(1))
 }
 
+// dotGroups is scalar.DotGroups. A group's rows share each load of x.
+func dotGroups(b *isa.Builder) {
+	dst, a, n, stride := b.Arg("dst"), b.Arg("a"), b.Arg("n"), b.Arg("stride").Mul(b.TypeOf("a").Size)
+	t := dst.Elem
+	one, line := b.Whole(t, 1), panelOf(t)
+	b.DoWhile("groups", n.Ne(0), func() {
+		sums, pointers := zeroSums(b, t, scalar.GroupHeight, line/one.Lanes), []isa.Int{b.Arg("x")}
+		for range sums {
+			pointers = append(pointers, a.Copy())
+			a.Inc(stride)
+		}
+		// addLine leaves the sums of the line's first lanes alone, if skipped counts any.
+		addLine := func(skipped *isa.Int) {
+			for part := range line / one.Lanes {
+				x := pointers[0].Load(part*one.Lanes, one)
+				var keep isa.Mask
+				if skipped != nil {
+					keep = b.FirstLanes(t, skipped.Sub(part*one.Lanes))
+				}
+				for i, row := range pointers[1:] {
+					sum := sums[i].Part(part)
+					next := row.Load(part*one.Lanes, one).MulAdd(x, sum)
+					if skipped != nil {
+						next = keep.Select(sum, next)
+					}
+					sum.Set(next)
+				}
+			}
+		}
+		advance := func(count any) {
+			for _, p := range pointers {
+				p.IncElements(count)
+			}
+		}
+		left := b.Arg("cols")
+		b.HotWhile("lines", left.Ge(line), func() {
+			addLine(nil)
+			advance(line)
+			left.Inc(-line)
+		})
+		b.If("tail", left.Ne(0), func() {
+			advance(left.Sub(line))
+			done := b.Int(line).Sub(left)
+			addLine(&done)
+		})
+		for i, sum := range sums {
+			dst.StoreLane(i, sum.FoldWith(isa.Add))
+		}
+		dst.IncElements(len(sums))
+		n.Inc(-len(sums))
+	})
+}
+
 // swap is scalar.Swap.
 func swap(b *isa.Builder) {
 	x, y := b.Arg("x"), b.Arg("y")
@@ -89,7 +142,7 @@ func mirroredRows(b *isa.Builder) {
 	x, y, values, n := b.Arg("x"), b.Arg("y"), b.Arg("values"), b.Arg("n")
 	t := x.Elem
 	one, line := b.Whole(t, 1), panelOf(t)
-	sums := zeroSums(b, t, scalar.MirroredHeight, line/one.Lanes)
+	sums := zeroSums(b, t, scalar.GroupHeight, line/one.Lanes)
 	rows, factors := []isa.Int{b.Arg("a")}, []isa.Vec{values.Broadcast(0)}
 	for i := 1; i < len(sums); i++ {
 		rows = append(rows, rows[i-1].AddElements(b.Arg("stride")))
@@ -171,6 +224,7 @@ func realKernels() (list []shape.Function) {
 		shape.Sums{Name: "dotRows", Signature: "[T Real](dst, m, x []T, w *scalar.RowWalk)", Step: addProduct, Widen: asIs}.Rows(),
 		shape.Function{Name: "addOuter", Signature: "[T Real](y, x, a []T, alpha T, rows, step, stride int)", Twin: "scalar.AddOuter", Body: addOuter},
 		shape.Function{Name: "combineRows", Signature: "[T Real](sums, x, a []T, rows, stride int)", Twin: "scalar.CombineRows", Body: combineRows},
+		shape.Function{Name: "dotGroups", Signature: "[T Real](dst, a, x []T, cols, stride int)", Twin: "scalar.DotGroups", Body: dotGroups},
 		shape.Function{Name: "swap", Signature: "[T Real](x, y []T)", Twin: "scalar.Swap", Body: swap},
 		shape.Function{Name: "mixPairs", Signature: "[T Real](x, y []T, xx, xy, yx, yy T)", Twin: "scalar.MixPairs", Body: mixPairs},
 		shape.Function{

@@ -2,8 +2,6 @@
 package blas
 
 import (
-	"unsafe"
-
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/format"
@@ -11,8 +9,6 @@ import (
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
-	"github.com/hilo/hilo/internal/scan"
-	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/vmath"
 )
 
@@ -55,67 +51,6 @@ func Scale[T format.Real](factor T, m *hilo.Matrix[T]) {
 	}
 }
 
-// Gemv is linalg.Gemv without trans, for an alpha other than 0.
-func Gemv[T format.Real](p *pool.Pool, alpha T, a *hilo.Matrix[T], x []T, beta T, y []T) {
-	g := gemv[T]{alpha: alpha, beta: beta, a: *a, x: x, y: y}
-	if !scan.Share(p, &g, a.Rows, a.Cols*int(unsafe.Sizeof(T(0)))) {
-		g.Take(0, a.Rows)
-	}
-}
-
-type gemv[T format.Real] struct {
-	alpha, beta T
-	a           hilo.Matrix[T]
-	x, y        []T
-}
-
-// Take sets y from first to end.
-func (g *gemv[T]) Take(first, end int) {
-	var buffer [64]T
-	a, mostRows := &g.a, len(buffer)
-	if a.Cols > layout.Piece/16 {
-		mostRows = min(4*layout.Piece/a.Cols+1, len(buffer))
-	}
-	w := scan.Begin(a, first, end, scan.Kernel{MostRows: mostRows})
-	for w.Next() {
-		sums := buffer[:w.Rows]
-		if tier.Vectorized() && a.Cols > 0 && a.Cols <= layout.Piece {
-			dotRows(sums, a.Data[w.First*a.Stride:], g.x, &scalar.RowWalk{Cols: a.Cols, Stride: a.Stride, Prefetch: w.Prefetch})
-		} else {
-			for j := range sums {
-				sums[j] = Dot(dense.Row(a, w.First+j), g.x)
-			}
-		}
-		y := hilo.Matrix[T]{Rows: 1, Cols: len(sums), Data: g.y[w.First:][:len(sums)]}
-		Scale(g.beta, &y)
-		vmath.AddScaled(y.Data, y.Data, sums, float64(g.alpha))
-	}
-}
-
-// GemvTransposed is linalg.Gemv with trans, for an alpha other than 0. It has the bits of Gemm on one row.
-func GemvTransposed[T format.Real](p *pool.Pool, alpha T, a *hilo.Matrix[T], x []T, beta T, y []T) {
-	const widest, worthSharing = 1024, 1 << 17
-	small := a.Rows == 0 || a.Rows <= 128 && product.IsSmall[T](1, a.Cols, a.Rows)
-	if small || p != nil && a.Rows*a.Cols >= worthSharing && a.Cols >= 64 {
-		left := hilo.Matrix[T]{Rows: 1, Cols: len(x), Stride: len(x), Data: x}
-		Gemm(p, false, false, alpha, &left, a, beta, &hilo.Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y})
-		return
-	}
-	var buffer [widest]T
-	for j := 0; j < a.Cols; j += widest {
-		sums := buffer[:min(widest, a.Cols-j)]
-		if j > 0 {
-			clear(sums)
-		}
-		for i, height := 0, 6*layout.Piece/max(len(sums), 32); i < a.Rows; i += height {
-			combineRows(sums, x[i:], a.Data[i*a.Stride+j:], min(height, a.Rows-i), a.Stride)
-		}
-		result := hilo.Matrix[T]{Rows: 1, Cols: len(sums), Data: y[j:][:len(sums)]}
-		Scale(beta, &result)
-		vmath.AddScaled(result.Data, result.Data, sums, float64(alpha))
-	}
-}
-
 // Ger adds alpha*x[i*step] times y to each row i of a.
 func Ger[T format.Real](alpha T, x []T, step int, y []T, a *hilo.Matrix[T]) {
 	if a.Rows <= layout.Piece && a.Cols <= layout.Piece && a.Rows*a.Cols <= layout.Piece {
@@ -149,7 +84,7 @@ func Symv[T format.Real](upper bool, alpha T, a []T, stride int, x, y []T) {
 	n, line := len(x), scalar.PanelOf[T]()
 	for top := 0; top < n; {
 		// The kernel takes the whole lines beside a group of rows. The rows that make no group are the shortest.
-		height := min(scalar.MirroredHeight, n-top)
+		height := min(scalar.GroupHeight, n-top)
 		if !upper && top == 0 && n%height != 0 {
 			height = n % height
 		}
@@ -157,7 +92,7 @@ func Symv[T format.Real](upper bool, alpha T, a []T, stride int, x, y []T) {
 		if upper {
 			from, to = n-(n-top-height)&-line, n
 		}
-		var sums [scalar.MirroredHeight]T
+		var sums [scalar.GroupHeight]T
 		if from < to {
 			for i := range sums {
 				sums[i] = alpha * x[top+i]

@@ -8354,6 +8354,562 @@ after_last:
 	VZEROUPPER
 	RET
 
+// func dotGroupsF32(dst uintptr, a uintptr, x uintptr, cols int, stride int, n int)
+TEXT ·dotGroupsF32(SB), NOSPLIT, $0-48
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotGroupsF32AVX2+0(SB)
+
+avx512:
+	JMP ·dotGroupsF32AVX512+0(SB)
+
+// func dotGroupsF32AVX2(dst uintptr, a uintptr, x uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dotGroupsF32AVX2(SB), NOSPLIT, $0-48
+	VXORPS  X0, X0, X0
+	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    n+40(FP), DX
+	MOVQ    stride+32(FP), BX
+	SHLQ    $0x02, BX
+
+groups:
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	VMOVAPS Y0, Y9
+	MOVQ    x+16(FP), SI
+	MOVQ    CX, DI
+	ADDQ    BX, CX
+	MOVQ    CX, R8
+	ADDQ    BX, CX
+	MOVQ    CX, R9
+	ADDQ    BX, CX
+	MOVQ    CX, R10
+	ADDQ    BX, CX
+	MOVQ    cols+24(FP), R11
+	CMPQ    R11, $+16
+	JLT     after_lines
+	PCALIGN $+64
+
+lines:
+	VMOVUPS     (SI), Y10
+	VFMADD231PS (DI), Y10, Y2
+	VFMADD231PS (R8), Y10, Y4
+	VFMADD231PS (R9), Y10, Y6
+	VFMADD231PS (R10), Y10, Y8
+	VMOVUPS     32(SI), Y10
+	VFMADD231PS 32(DI), Y10, Y3
+	VFMADD231PS 32(R8), Y10, Y5
+	VFMADD231PS 32(R9), Y10, Y7
+	VFMADD231PS 32(R10), Y10, Y9
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         lines
+
+after_lines:
+	CMPQ         R11, $+0
+	JEQ          after_tail
+	MOVQ         R11, R12
+	SUBQ         $+16, R12
+	MOVQ         R12, R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, SI
+	MOVQ         R12, R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, DI
+	MOVQ         R12, R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, R8
+	MOVQ         R12, R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, R9
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	MOVQ         $+16, R12
+	SUBQ         R11, R12
+	VMOVUPS      (SI), Y10
+	MOVQ         R12, R11
+	SUBQ         $+0, R11
+	VMOVQ        R11, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     Y1, Y11, Y11
+	VMOVUPS      Y2, Y12
+	VFMADD231PS  (DI), Y10, Y12
+	VBLENDVPS    Y11, Y2, Y12, Y2
+	VMOVUPS      Y4, Y12
+	VFMADD231PS  (R8), Y10, Y12
+	VBLENDVPS    Y11, Y4, Y12, Y4
+	VMOVUPS      Y6, Y12
+	VFMADD231PS  (R9), Y10, Y12
+	VBLENDVPS    Y11, Y6, Y12, Y6
+	VFMADD132PS  (R10), Y8, Y10
+	VBLENDVPS    Y11, Y8, Y10, Y8
+	VMOVUPS      32(SI), Y10
+	SUBQ         $+8, R12
+	VMOVQ        R12, X11
+	VBROADCASTSS X11, Y11
+	VPCMPGTD     Y1, Y11, Y11
+	VMOVUPS      Y3, Y12
+	VFMADD231PS  32(DI), Y10, Y12
+	VBLENDVPS    Y11, Y3, Y12, Y3
+	VMOVUPS      Y5, Y12
+	VFMADD231PS  32(R8), Y10, Y12
+	VBLENDVPS    Y11, Y5, Y12, Y5
+	VMOVUPS      Y7, Y12
+	VFMADD231PS  32(R9), Y10, Y12
+	VBLENDVPS    Y11, Y7, Y12, Y7
+	VFMADD132PS  32(R10), Y9, Y10
+	VBLENDVPS    Y11, Y9, Y10, Y9
+
+after_tail:
+	VADDPS       Y3, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPS       X3, X2, X2
+	VUNPCKHPD    X2, X2, X3
+	VADDPS       X3, X2, X2
+	VMOVSHDUP    X2, X3
+	VADDPS       X3, X2, X2
+	VMOVSS       X2, (AX)
+	VADDPS       Y5, Y4, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPS       X3, X2, X2
+	VUNPCKHPD    X2, X2, X3
+	VADDPS       X3, X2, X2
+	VMOVSHDUP    X2, X3
+	VADDPS       X3, X2, X2
+	VMOVSS       X2, 4(AX)
+	VADDPS       Y7, Y6, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPS       X3, X2, X2
+	VUNPCKHPD    X2, X2, X3
+	VADDPS       X3, X2, X2
+	VMOVSHDUP    X2, X3
+	VADDPS       X3, X2, X2
+	VMOVSS       X2, 8(AX)
+	VADDPS       Y9, Y8, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPS       X3, X2, X2
+	VUNPCKHPD    X2, X2, X3
+	VADDPS       X3, X2, X2
+	VMOVSHDUP    X2, X3
+	VADDPS       X3, X2, X2
+	VMOVSS       X2, 12(AX)
+	ADDQ         $+16, AX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+0
+	JNE          groups
+	VZEROUPPER
+	RET
+
+// func dotGroupsF32AVX512(dst uintptr, a uintptr, x uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·dotGroupsF32AVX512(SB), NOSPLIT, $0-48
+	VXORPS  X0, X0, X0
+	VMOVUPS lanes_23f5c49e7004e025<>+0(SB), Z1
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    n+40(FP), DX
+	MOVQ    stride+32(FP), BX
+	SHLQ    $0x02, BX
+
+groups:
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	MOVQ    x+16(FP), SI
+	MOVQ    CX, DI
+	ADDQ    BX, CX
+	MOVQ    CX, R8
+	ADDQ    BX, CX
+	MOVQ    CX, R9
+	ADDQ    BX, CX
+	MOVQ    CX, R10
+	ADDQ    BX, CX
+	MOVQ    cols+24(FP), R11
+	CMPQ    R11, $+16
+	JLT     after_lines
+	PCALIGN $+64
+
+lines:
+	VMOVUPS     (SI), Z6
+	VFMADD231PS (DI), Z6, Z2
+	VFMADD231PS (R8), Z6, Z3
+	VFMADD231PS (R9), Z6, Z4
+	VFMADD231PS (R10), Z6, Z5
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         lines
+
+after_lines:
+	CMPQ         R11, $+0
+	JEQ          after_tail
+	MOVQ         R11, R12
+	SUBQ         $+16, R12
+	MOVQ         R12, R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, SI
+	MOVQ         R12, R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, DI
+	MOVQ         R12, R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, R8
+	MOVQ         R12, R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, R9
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	MOVQ         $+16, R12
+	SUBQ         R11, R12
+	VMOVUPS      (SI), Z6
+	SUBQ         $+0, R12
+	VMOVQ        R12, X7
+	VBROADCASTSS X7, Z7
+	VPCMPD       $0x01, Z7, Z1, K1
+	VMOVUPS      Z2, Z7
+	VFMADD231PS  (DI), Z6, Z7
+	VBLENDMPS    Z2, Z7, K1, Z2
+	VMOVUPS      Z3, Z7
+	VFMADD231PS  (R8), Z6, Z7
+	VBLENDMPS    Z3, Z7, K1, Z3
+	VMOVUPS      Z4, Z7
+	VFMADD231PS  (R9), Z6, Z7
+	VBLENDMPS    Z4, Z7, K1, Z4
+	VFMADD132PS  (R10), Z5, Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+
+after_tail:
+	VEXTRACTF64X4 $0x01, Z2, Y6
+	VADDPS        Y6, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X6
+	VADDPS        X6, X2, X2
+	VUNPCKHPD     X2, X2, X6
+	VADDPS        X6, X2, X2
+	VMOVSHDUP     X2, X6
+	VADDPS        X6, X2, X2
+	VMOVSS        X2, (AX)
+	VEXTRACTF64X4 $0x01, Z3, Y2
+	VADDPS        Y2, Y3, Y2
+	VEXTRACTF32X4 $0x01, Y2, X3
+	VADDPS        X3, X2, X2
+	VUNPCKHPD     X2, X2, X3
+	VADDPS        X3, X2, X2
+	VMOVSHDUP     X2, X3
+	VADDPS        X3, X2, X2
+	VMOVSS        X2, 4(AX)
+	VEXTRACTF64X4 $0x01, Z4, Y2
+	VADDPS        Y2, Y4, Y2
+	VEXTRACTF32X4 $0x01, Y2, X3
+	VADDPS        X3, X2, X2
+	VUNPCKHPD     X2, X2, X3
+	VADDPS        X3, X2, X2
+	VMOVSHDUP     X2, X3
+	VADDPS        X3, X2, X2
+	VMOVSS        X2, 8(AX)
+	VEXTRACTF64X4 $0x01, Z5, Y2
+	VADDPS        Y2, Y5, Y2
+	VEXTRACTF32X4 $0x01, Y2, X3
+	VADDPS        X3, X2, X2
+	VUNPCKHPD     X2, X2, X3
+	VADDPS        X3, X2, X2
+	VMOVSHDUP     X2, X3
+	VADDPS        X3, X2, X2
+	VMOVSS        X2, 12(AX)
+	ADDQ          $+16, AX
+	ADDQ          $-4, DX
+	CMPQ          DX, $+0
+	JNE           groups
+	VZEROUPPER
+	RET
+
+// func dotGroupsF64(dst uintptr, a uintptr, x uintptr, cols int, stride int, n int)
+TEXT ·dotGroupsF64(SB), NOSPLIT, $0-48
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotGroupsF64AVX2+0(SB)
+
+avx512:
+	JMP ·dotGroupsF64AVX512+0(SB)
+
+// func dotGroupsF64AVX2(dst uintptr, a uintptr, x uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dotGroupsF64AVX2(SB), NOSPLIT, $0-48
+	VXORPS  X0, X0, X0
+	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    n+40(FP), DX
+	MOVQ    stride+32(FP), BX
+	SHLQ    $0x03, BX
+
+groups:
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	VMOVAPS Y0, Y9
+	MOVQ    x+16(FP), SI
+	MOVQ    CX, DI
+	ADDQ    BX, CX
+	MOVQ    CX, R8
+	ADDQ    BX, CX
+	MOVQ    CX, R9
+	ADDQ    BX, CX
+	MOVQ    CX, R10
+	ADDQ    BX, CX
+	MOVQ    cols+24(FP), R11
+	CMPQ    R11, $+8
+	JLT     after_lines
+	PCALIGN $+64
+
+lines:
+	VMOVUPS     (SI), Y10
+	VFMADD231PD (DI), Y10, Y2
+	VFMADD231PD (R8), Y10, Y4
+	VFMADD231PD (R9), Y10, Y6
+	VFMADD231PD (R10), Y10, Y8
+	VMOVUPS     32(SI), Y10
+	VFMADD231PD 32(DI), Y10, Y3
+	VFMADD231PD 32(R8), Y10, Y5
+	VFMADD231PD 32(R9), Y10, Y7
+	VFMADD231PD 32(R10), Y10, Y9
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         lines
+
+after_lines:
+	CMPQ         R11, $+0
+	JEQ          after_tail
+	MOVQ         R11, R12
+	SUBQ         $+8, R12
+	MOVQ         R12, R13
+	SHLQ         $0x03, R13
+	ADDQ         R13, SI
+	MOVQ         R12, R13
+	SHLQ         $0x03, R13
+	ADDQ         R13, DI
+	MOVQ         R12, R13
+	SHLQ         $0x03, R13
+	ADDQ         R13, R8
+	MOVQ         R12, R13
+	SHLQ         $0x03, R13
+	ADDQ         R13, R9
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	MOVQ         $+8, R12
+	SUBQ         R11, R12
+	VMOVUPS      (SI), Y10
+	MOVQ         R12, R11
+	SUBQ         $+0, R11
+	VMOVQ        R11, X11
+	VBROADCASTSD X11, Y11
+	VPCMPGTQ     Y1, Y11, Y11
+	VMOVUPS      Y2, Y12
+	VFMADD231PD  (DI), Y10, Y12
+	VBLENDVPS    Y11, Y2, Y12, Y2
+	VMOVUPS      Y4, Y12
+	VFMADD231PD  (R8), Y10, Y12
+	VBLENDVPS    Y11, Y4, Y12, Y4
+	VMOVUPS      Y6, Y12
+	VFMADD231PD  (R9), Y10, Y12
+	VBLENDVPS    Y11, Y6, Y12, Y6
+	VFMADD132PD  (R10), Y8, Y10
+	VBLENDVPS    Y11, Y8, Y10, Y8
+	VMOVUPS      32(SI), Y10
+	SUBQ         $+4, R12
+	VMOVQ        R12, X11
+	VBROADCASTSD X11, Y11
+	VPCMPGTQ     Y1, Y11, Y11
+	VMOVUPS      Y3, Y12
+	VFMADD231PD  32(DI), Y10, Y12
+	VBLENDVPS    Y11, Y3, Y12, Y3
+	VMOVUPS      Y5, Y12
+	VFMADD231PD  32(R8), Y10, Y12
+	VBLENDVPS    Y11, Y5, Y12, Y5
+	VMOVUPS      Y7, Y12
+	VFMADD231PD  32(R9), Y10, Y12
+	VBLENDVPS    Y11, Y7, Y12, Y7
+	VFMADD132PD  32(R10), Y9, Y10
+	VBLENDVPS    Y11, Y9, Y10, Y9
+
+after_tail:
+	VADDPD       Y3, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPD       X3, X2, X2
+	VUNPCKHPD    X2, X2, X3
+	VADDPD       X3, X2, X2
+	VMOVSD       X2, (AX)
+	VADDPD       Y5, Y4, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPD       X3, X2, X2
+	VUNPCKHPD    X2, X2, X3
+	VADDPD       X3, X2, X2
+	VMOVSD       X2, 8(AX)
+	VADDPD       Y7, Y6, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPD       X3, X2, X2
+	VUNPCKHPD    X2, X2, X3
+	VADDPD       X3, X2, X2
+	VMOVSD       X2, 16(AX)
+	VADDPD       Y9, Y8, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPD       X3, X2, X2
+	VUNPCKHPD    X2, X2, X3
+	VADDPD       X3, X2, X2
+	VMOVSD       X2, 24(AX)
+	ADDQ         $+32, AX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+0
+	JNE          groups
+	VZEROUPPER
+	RET
+
+// func dotGroupsF64AVX512(dst uintptr, a uintptr, x uintptr, cols int, stride int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·dotGroupsF64AVX512(SB), NOSPLIT, $0-48
+	VXORPS  X0, X0, X0
+	VMOVUPS lanes_fd03af683f267a25<>+0(SB), Z1
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    n+40(FP), DX
+	MOVQ    stride+32(FP), BX
+	SHLQ    $0x03, BX
+
+groups:
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	MOVQ    x+16(FP), SI
+	MOVQ    CX, DI
+	ADDQ    BX, CX
+	MOVQ    CX, R8
+	ADDQ    BX, CX
+	MOVQ    CX, R9
+	ADDQ    BX, CX
+	MOVQ    CX, R10
+	ADDQ    BX, CX
+	MOVQ    cols+24(FP), R11
+	CMPQ    R11, $+8
+	JLT     after_lines
+	PCALIGN $+64
+
+lines:
+	VMOVUPS     (SI), Z6
+	VFMADD231PD (DI), Z6, Z2
+	VFMADD231PD (R8), Z6, Z3
+	VFMADD231PD (R9), Z6, Z4
+	VFMADD231PD (R10), Z6, Z5
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         lines
+
+after_lines:
+	CMPQ         R11, $+0
+	JEQ          after_tail
+	MOVQ         R11, R12
+	SUBQ         $+8, R12
+	MOVQ         R12, R13
+	SHLQ         $0x03, R13
+	ADDQ         R13, SI
+	MOVQ         R12, R13
+	SHLQ         $0x03, R13
+	ADDQ         R13, DI
+	MOVQ         R12, R13
+	SHLQ         $0x03, R13
+	ADDQ         R13, R8
+	MOVQ         R12, R13
+	SHLQ         $0x03, R13
+	ADDQ         R13, R9
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	MOVQ         $+8, R12
+	SUBQ         R11, R12
+	VMOVUPS      (SI), Z6
+	SUBQ         $+0, R12
+	VMOVQ        R12, X7
+	VBROADCASTSD X7, Z7
+	VPCMPQ       $0x01, Z7, Z1, K1
+	VMOVUPS      Z2, Z7
+	VFMADD231PD  (DI), Z6, Z7
+	VBLENDMPD    Z2, Z7, K1, Z2
+	VMOVUPS      Z3, Z7
+	VFMADD231PD  (R8), Z6, Z7
+	VBLENDMPD    Z3, Z7, K1, Z3
+	VMOVUPS      Z4, Z7
+	VFMADD231PD  (R9), Z6, Z7
+	VBLENDMPD    Z4, Z7, K1, Z4
+	VFMADD132PD  (R10), Z5, Z6
+	VBLENDMPD    Z5, Z6, K1, Z5
+
+after_tail:
+	VEXTRACTF64X4 $0x01, Z2, Y6
+	VADDPD        Y6, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X6
+	VADDPD        X6, X2, X2
+	VUNPCKHPD     X2, X2, X6
+	VADDPD        X6, X2, X2
+	VMOVSD        X2, (AX)
+	VEXTRACTF64X4 $0x01, Z3, Y2
+	VADDPD        Y2, Y3, Y2
+	VEXTRACTF32X4 $0x01, Y2, X3
+	VADDPD        X3, X2, X2
+	VUNPCKHPD     X2, X2, X3
+	VADDPD        X3, X2, X2
+	VMOVSD        X2, 8(AX)
+	VEXTRACTF64X4 $0x01, Z4, Y2
+	VADDPD        Y2, Y4, Y2
+	VEXTRACTF32X4 $0x01, Y2, X3
+	VADDPD        X3, X2, X2
+	VUNPCKHPD     X2, X2, X3
+	VADDPD        X3, X2, X2
+	VMOVSD        X2, 16(AX)
+	VEXTRACTF64X4 $0x01, Z5, Y2
+	VADDPD        Y2, Y5, Y2
+	VEXTRACTF32X4 $0x01, Y2, X3
+	VADDPD        X3, X2, X2
+	VUNPCKHPD     X2, X2, X3
+	VADDPD        X3, X2, X2
+	VMOVSD        X2, 24(AX)
+	ADDQ          $+32, AX
+	ADDQ          $-4, DX
+	CMPQ          DX, $+0
+	JNE           groups
+	VZEROUPPER
+	RET
+
 // func swapF32(x uintptr, y uintptr, n int)
 TEXT ·swapF32(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX

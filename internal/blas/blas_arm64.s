@@ -5515,6 +5515,506 @@ after_tail_3:
 after_last:
 	RET
 
+TEXT ·dotGroupsF32(SB), NOSPLIT, $0-48
+	MOVD $dotGroupsF32Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+40(FP), R2
+	MOVD stride+32(FP), R3
+	LSL $2, R3, R3
+
+groups:
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	VMOV V0.B16, V17.B16
+	MOVD x+16(FP), R4
+	MOVD R1, R5
+	ADD R3, R1, R1
+	MOVD R1, R6
+	ADD R3, R1, R1
+	MOVD R1, R7
+	ADD R3, R1, R1
+	MOVD R1, R8
+	ADD R3, R1, R1
+	MOVD cols+24(FP), R9
+	CMP $16, R9
+	BLT after_lines
+	PCALIGN $16
+
+lines:
+	FMOVQ.P 64(R4), F18
+	FMOVQ.P 64(R5), F19
+	WORD $0x4e32ce62 // fmla v2.4s, v19.4s, v18.4s
+	FMOVQ.P 64(R6), F19
+	WORD $0x4e32ce66 // fmla v6.4s, v19.4s, v18.4s
+	FMOVQ.P 64(R7), F19
+	WORD $0x4e32ce6a // fmla v10.4s, v19.4s, v18.4s
+	FMOVQ.P 64(R8), F19
+	WORD $0x4e32ce6e // fmla v14.4s, v19.4s, v18.4s
+	FMOVQ -48(R4), F18
+	FMOVQ -48(R5), F19
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	FMOVQ -48(R6), F19
+	WORD $0x4e32ce67 // fmla v7.4s, v19.4s, v18.4s
+	FMOVQ -48(R7), F19
+	WORD $0x4e32ce6b // fmla v11.4s, v19.4s, v18.4s
+	FMOVQ -48(R8), F19
+	WORD $0x4e32ce6f // fmla v15.4s, v19.4s, v18.4s
+	FMOVQ -32(R4), F18
+	FMOVQ -32(R5), F19
+	WORD $0x4e32ce64 // fmla v4.4s, v19.4s, v18.4s
+	FMOVQ -32(R6), F19
+	WORD $0x4e32ce68 // fmla v8.4s, v19.4s, v18.4s
+	FMOVQ -32(R7), F19
+	WORD $0x4e32ce6c // fmla v12.4s, v19.4s, v18.4s
+	FMOVQ -32(R8), F19
+	WORD $0x4e32ce70 // fmla v16.4s, v19.4s, v18.4s
+	FMOVQ -16(R4), F18
+	FMOVQ -16(R5), F19
+	WORD $0x4e32ce65 // fmla v5.4s, v19.4s, v18.4s
+	FMOVQ -16(R6), F19
+	WORD $0x4e32ce69 // fmla v9.4s, v19.4s, v18.4s
+	FMOVQ -16(R7), F19
+	WORD $0x4e32ce6d // fmla v13.4s, v19.4s, v18.4s
+	FMOVQ -16(R8), F19
+	WORD $0x4e32ce71 // fmla v17.4s, v19.4s, v18.4s
+	SUB $16, R9, R9
+	CMP $16, R9
+	BGE lines
+
+after_lines:
+	CMP $0, R9
+	BEQ after_tail
+	SUB $16, R9, R10
+	LSL $2, R10, R11
+	ADD R11, R4, R4
+	LSL $2, R10, R11
+	ADD R11, R5, R5
+	LSL $2, R10, R11
+	ADD R11, R6, R6
+	LSL $2, R10, R11
+	ADD R11, R7, R7
+	LSL $2, R10, R10
+	ADD R10, R8, R8
+	MOVD $16, R10
+	SUB R9, R10, R9
+	FMOVQ 0(R4), F18
+	SUB $0, R9, R10
+	FMOVD R10, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	WORD $0x4ea13673 // cmgt v19.4s, v19.4s, v1.4s
+	FMOVQ 0(R5), F20
+	VMOV V2.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751c54 // bsl v20.16b, v2.16b, v21.16b
+	VMOV V20.B16, V2.B16
+	FMOVQ 0(R6), F20
+	VMOV V6.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751cd4 // bsl v20.16b, v6.16b, v21.16b
+	VMOV V20.B16, V6.B16
+	FMOVQ 0(R7), F20
+	VMOV V10.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d54 // bsl v20.16b, v10.16b, v21.16b
+	VMOV V20.B16, V10.B16
+	FMOVQ 0(R8), F20
+	VMOV V14.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	WORD $0x6e751dd3 // bsl v19.16b, v14.16b, v21.16b
+	VMOV V19.B16, V14.B16
+	FMOVQ 16(R4), F18
+	SUB $4, R9, R10
+	FMOVD R10, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	WORD $0x4ea13673 // cmgt v19.4s, v19.4s, v1.4s
+	FMOVQ 16(R5), F20
+	VMOV V3.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751c74 // bsl v20.16b, v3.16b, v21.16b
+	VMOV V20.B16, V3.B16
+	FMOVQ 16(R6), F20
+	VMOV V7.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751cf4 // bsl v20.16b, v7.16b, v21.16b
+	VMOV V20.B16, V7.B16
+	FMOVQ 16(R7), F20
+	VMOV V11.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d74 // bsl v20.16b, v11.16b, v21.16b
+	VMOV V20.B16, V11.B16
+	FMOVQ 16(R8), F20
+	VMOV V15.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	WORD $0x6e751df3 // bsl v19.16b, v15.16b, v21.16b
+	VMOV V19.B16, V15.B16
+	FMOVQ 32(R4), F18
+	SUB $8, R9, R10
+	FMOVD R10, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	WORD $0x4ea13673 // cmgt v19.4s, v19.4s, v1.4s
+	FMOVQ 32(R5), F20
+	VMOV V4.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751c94 // bsl v20.16b, v4.16b, v21.16b
+	VMOV V20.B16, V4.B16
+	FMOVQ 32(R6), F20
+	VMOV V8.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d14 // bsl v20.16b, v8.16b, v21.16b
+	VMOV V20.B16, V8.B16
+	FMOVQ 32(R7), F20
+	VMOV V12.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d94 // bsl v20.16b, v12.16b, v21.16b
+	VMOV V20.B16, V12.B16
+	FMOVQ 32(R8), F20
+	VMOV V16.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	WORD $0x6e751e13 // bsl v19.16b, v16.16b, v21.16b
+	VMOV V19.B16, V16.B16
+	FMOVQ 48(R4), F18
+	SUB $12, R9, R4
+	FMOVD R4, F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	WORD $0x4ea13673 // cmgt v19.4s, v19.4s, v1.4s
+	FMOVQ 48(R5), F20
+	VMOV V5.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751cb4 // bsl v20.16b, v5.16b, v21.16b
+	VMOV V20.B16, V5.B16
+	FMOVQ 48(R6), F20
+	VMOV V9.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d34 // bsl v20.16b, v9.16b, v21.16b
+	VMOV V20.B16, V9.B16
+	FMOVQ 48(R7), F20
+	VMOV V13.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751db4 // bsl v20.16b, v13.16b, v21.16b
+	VMOV V20.B16, V13.B16
+	FMOVQ 48(R8), F20
+	VMOV V17.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	WORD $0x6e751e33 // bsl v19.16b, v17.16b, v21.16b
+	VMOV V19.B16, V17.B16
+
+after_tail:
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4ec26843 // trn2 v3.2d, v2.2d, v2.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e826843 // trn2 v3.4s, v2.4s, v2.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVS F2, 0(R0)
+	WORD $0x4e28d4c2 // fadd v2.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e3 // fadd v3.4s, v7.4s, v9.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4ec26843 // trn2 v3.2d, v2.2d, v2.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e826843 // trn2 v3.4s, v2.4s, v2.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVS F2, 4(R0)
+	WORD $0x4e2cd542 // fadd v2.4s, v10.4s, v12.4s
+	WORD $0x4e2dd563 // fadd v3.4s, v11.4s, v13.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4ec26843 // trn2 v3.2d, v2.2d, v2.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e826843 // trn2 v3.4s, v2.4s, v2.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVS F2, 8(R0)
+	WORD $0x4e30d5c2 // fadd v2.4s, v14.4s, v16.4s
+	WORD $0x4e31d5e3 // fadd v3.4s, v15.4s, v17.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4ec26843 // trn2 v3.2d, v2.2d, v2.2d
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e826843 // trn2 v3.4s, v2.4s, v2.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVS F2, 12(R0)
+	ADD $16, R0, R0
+	SUB $4, R2, R2
+	CMP $0, R2
+	BNE groups
+	RET
+
+DATA dotGroupsF32Constants<>+0(SB)/8, $0x0000000100000000
+DATA dotGroupsF32Constants<>+8(SB)/8, $0x0000000300000002
+GLOBL dotGroupsF32Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·dotGroupsF64(SB), NOSPLIT, $0-48
+	MOVD $dotGroupsF64Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+40(FP), R2
+	MOVD stride+32(FP), R3
+	LSL $3, R3, R3
+
+groups:
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	VMOV V0.B16, V17.B16
+	MOVD x+16(FP), R4
+	MOVD R1, R5
+	ADD R3, R1, R1
+	MOVD R1, R6
+	ADD R3, R1, R1
+	MOVD R1, R7
+	ADD R3, R1, R1
+	MOVD R1, R8
+	ADD R3, R1, R1
+	MOVD cols+24(FP), R9
+	CMP $8, R9
+	BLT after_lines
+	PCALIGN $16
+
+lines:
+	FMOVQ.P 64(R4), F18
+	FMOVQ.P 64(R5), F19
+	WORD $0x4e72ce62 // fmla v2.2d, v19.2d, v18.2d
+	FMOVQ.P 64(R6), F19
+	WORD $0x4e72ce66 // fmla v6.2d, v19.2d, v18.2d
+	FMOVQ.P 64(R7), F19
+	WORD $0x4e72ce6a // fmla v10.2d, v19.2d, v18.2d
+	FMOVQ.P 64(R8), F19
+	WORD $0x4e72ce6e // fmla v14.2d, v19.2d, v18.2d
+	FMOVQ -48(R4), F18
+	FMOVQ -48(R5), F19
+	WORD $0x4e72ce63 // fmla v3.2d, v19.2d, v18.2d
+	FMOVQ -48(R6), F19
+	WORD $0x4e72ce67 // fmla v7.2d, v19.2d, v18.2d
+	FMOVQ -48(R7), F19
+	WORD $0x4e72ce6b // fmla v11.2d, v19.2d, v18.2d
+	FMOVQ -48(R8), F19
+	WORD $0x4e72ce6f // fmla v15.2d, v19.2d, v18.2d
+	FMOVQ -32(R4), F18
+	FMOVQ -32(R5), F19
+	WORD $0x4e72ce64 // fmla v4.2d, v19.2d, v18.2d
+	FMOVQ -32(R6), F19
+	WORD $0x4e72ce68 // fmla v8.2d, v19.2d, v18.2d
+	FMOVQ -32(R7), F19
+	WORD $0x4e72ce6c // fmla v12.2d, v19.2d, v18.2d
+	FMOVQ -32(R8), F19
+	WORD $0x4e72ce70 // fmla v16.2d, v19.2d, v18.2d
+	FMOVQ -16(R4), F18
+	FMOVQ -16(R5), F19
+	WORD $0x4e72ce65 // fmla v5.2d, v19.2d, v18.2d
+	FMOVQ -16(R6), F19
+	WORD $0x4e72ce69 // fmla v9.2d, v19.2d, v18.2d
+	FMOVQ -16(R7), F19
+	WORD $0x4e72ce6d // fmla v13.2d, v19.2d, v18.2d
+	FMOVQ -16(R8), F19
+	WORD $0x4e72ce71 // fmla v17.2d, v19.2d, v18.2d
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE lines
+
+after_lines:
+	CMP $0, R9
+	BEQ after_tail
+	SUB $8, R9, R10
+	LSL $3, R10, R11
+	ADD R11, R4, R4
+	LSL $3, R10, R11
+	ADD R11, R5, R5
+	LSL $3, R10, R11
+	ADD R11, R6, R6
+	LSL $3, R10, R11
+	ADD R11, R7, R7
+	LSL $3, R10, R10
+	ADD R10, R8, R8
+	MOVD $8, R10
+	SUB R9, R10, R9
+	FMOVQ 0(R4), F18
+	SUB $0, R9, R10
+	FMOVD R10, F19
+	WORD $0x4e080673 // dup v19.2d, v19.d[0]
+	WORD $0x4ee13673 // cmgt v19.2d, v19.2d, v1.2d
+	FMOVQ 0(R5), F20
+	VMOV V2.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751c54 // bsl v20.16b, v2.16b, v21.16b
+	VMOV V20.B16, V2.B16
+	FMOVQ 0(R6), F20
+	VMOV V6.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751cd4 // bsl v20.16b, v6.16b, v21.16b
+	VMOV V20.B16, V6.B16
+	FMOVQ 0(R7), F20
+	VMOV V10.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d54 // bsl v20.16b, v10.16b, v21.16b
+	VMOV V20.B16, V10.B16
+	FMOVQ 0(R8), F20
+	VMOV V14.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	WORD $0x6e751dd3 // bsl v19.16b, v14.16b, v21.16b
+	VMOV V19.B16, V14.B16
+	FMOVQ 16(R4), F18
+	SUB $2, R9, R10
+	FMOVD R10, F19
+	WORD $0x4e080673 // dup v19.2d, v19.d[0]
+	WORD $0x4ee13673 // cmgt v19.2d, v19.2d, v1.2d
+	FMOVQ 16(R5), F20
+	VMOV V3.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751c74 // bsl v20.16b, v3.16b, v21.16b
+	VMOV V20.B16, V3.B16
+	FMOVQ 16(R6), F20
+	VMOV V7.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751cf4 // bsl v20.16b, v7.16b, v21.16b
+	VMOV V20.B16, V7.B16
+	FMOVQ 16(R7), F20
+	VMOV V11.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d74 // bsl v20.16b, v11.16b, v21.16b
+	VMOV V20.B16, V11.B16
+	FMOVQ 16(R8), F20
+	VMOV V15.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	WORD $0x6e751df3 // bsl v19.16b, v15.16b, v21.16b
+	VMOV V19.B16, V15.B16
+	FMOVQ 32(R4), F18
+	SUB $4, R9, R10
+	FMOVD R10, F19
+	WORD $0x4e080673 // dup v19.2d, v19.d[0]
+	WORD $0x4ee13673 // cmgt v19.2d, v19.2d, v1.2d
+	FMOVQ 32(R5), F20
+	VMOV V4.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751c94 // bsl v20.16b, v4.16b, v21.16b
+	VMOV V20.B16, V4.B16
+	FMOVQ 32(R6), F20
+	VMOV V8.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d14 // bsl v20.16b, v8.16b, v21.16b
+	VMOV V20.B16, V8.B16
+	FMOVQ 32(R7), F20
+	VMOV V12.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d94 // bsl v20.16b, v12.16b, v21.16b
+	VMOV V20.B16, V12.B16
+	FMOVQ 32(R8), F20
+	VMOV V16.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	WORD $0x6e751e13 // bsl v19.16b, v16.16b, v21.16b
+	VMOV V19.B16, V16.B16
+	FMOVQ 48(R4), F18
+	SUB $6, R9, R4
+	FMOVD R4, F19
+	WORD $0x4e080673 // dup v19.2d, v19.d[0]
+	WORD $0x4ee13673 // cmgt v19.2d, v19.2d, v1.2d
+	FMOVQ 48(R5), F20
+	VMOV V5.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751cb4 // bsl v20.16b, v5.16b, v21.16b
+	VMOV V20.B16, V5.B16
+	FMOVQ 48(R6), F20
+	VMOV V9.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751d34 // bsl v20.16b, v9.16b, v21.16b
+	VMOV V20.B16, V9.B16
+	FMOVQ 48(R7), F20
+	VMOV V13.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x6e751db4 // bsl v20.16b, v13.16b, v21.16b
+	VMOV V20.B16, V13.B16
+	FMOVQ 48(R8), F20
+	VMOV V17.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	WORD $0x6e751e33 // bsl v19.16b, v17.16b, v21.16b
+	VMOV V19.B16, V17.B16
+
+after_tail:
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	WORD $0x4ec26843 // trn2 v3.2d, v2.2d, v2.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVD F2, 0(R0)
+	WORD $0x4e68d4c2 // fadd v2.2d, v6.2d, v8.2d
+	WORD $0x4e69d4e3 // fadd v3.2d, v7.2d, v9.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	WORD $0x4ec26843 // trn2 v3.2d, v2.2d, v2.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVD F2, 8(R0)
+	WORD $0x4e6cd542 // fadd v2.2d, v10.2d, v12.2d
+	WORD $0x4e6dd563 // fadd v3.2d, v11.2d, v13.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	WORD $0x4ec26843 // trn2 v3.2d, v2.2d, v2.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVD F2, 16(R0)
+	WORD $0x4e70d5c2 // fadd v2.2d, v14.2d, v16.2d
+	WORD $0x4e71d5e3 // fadd v3.2d, v15.2d, v17.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	WORD $0x4ec26843 // trn2 v3.2d, v2.2d, v2.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVD F2, 24(R0)
+	ADD $32, R0, R0
+	SUB $4, R2, R2
+	CMP $0, R2
+	BNE groups
+	RET
+
+DATA dotGroupsF64Constants<>+0(SB)/8, $0x0000000000000000
+DATA dotGroupsF64Constants<>+8(SB)/8, $0x0000000000000001
+GLOBL dotGroupsF64Constants<>(SB), RODATA|NOPTR, $16
+
 TEXT ·swapF32(SB), NOSPLIT, $0-24
 	MOVD x+0(FP), R0
 	MOVD y+8(FP), R1

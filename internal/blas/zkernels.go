@@ -237,6 +237,20 @@ func combineRows[T format.Real](sums, x, a []T, rows, stride int) {
 }
 
 //go:noinline
+func dotGroups[T format.Real](dst, a, x []T, cols, stride int) {
+	if !tier.Vectorized() {
+		scalar.DotGroups(dst, a, x, cols, stride)
+		return
+	}
+	switch {
+	case format.IsF32[T]():
+		dotGroupsF32(format.Address(dst), format.Address(a), format.Address(x), cols, stride, len(dst))
+	case format.IsF64[T]():
+		dotGroupsF64(format.Address(dst), format.Address(a), format.Address(x), cols, stride, len(dst))
+	}
+}
+
+//go:noinline
 func swap[T format.Real](x, y []T) {
 	if !tier.Vectorized() {
 		scalar.Swap(x, y)

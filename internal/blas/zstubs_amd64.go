@@ -194,6 +194,24 @@ func combineRowsF64AVX2(sums, x, a unsafe.Pointer, rows, stride, n int)
 func combineRowsF64AVX512(sums, x, a unsafe.Pointer, rows, stride, n int)
 
 //go:noescape
+func dotGroupsF32(dst, a, x unsafe.Pointer, cols, stride, n int)
+
+//go:noescape
+func dotGroupsF32AVX2(dst, a, x unsafe.Pointer, cols, stride, n int)
+
+//go:noescape
+func dotGroupsF32AVX512(dst, a, x unsafe.Pointer, cols, stride, n int)
+
+//go:noescape
+func dotGroupsF64(dst, a, x unsafe.Pointer, cols, stride, n int)
+
+//go:noescape
+func dotGroupsF64AVX2(dst, a, x unsafe.Pointer, cols, stride, n int)
+
+//go:noescape
+func dotGroupsF64AVX512(dst, a, x unsafe.Pointer, cols, stride, n int)
+
+//go:noescape
 func swapF32(x, y unsafe.Pointer, n int)
 
 //go:noescape

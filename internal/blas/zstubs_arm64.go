@@ -69,6 +69,12 @@ func combineRowsF32(sums, x, a unsafe.Pointer, rows, stride, n int)
 func combineRowsF64(sums, x, a unsafe.Pointer, rows, stride, n int)
 
 //go:noescape
+func dotGroupsF32(dst, a, x unsafe.Pointer, cols, stride, n int)
+
+//go:noescape
+func dotGroupsF64(dst, a, x unsafe.Pointer, cols, stride, n int)
+
+//go:noescape
 func swapF32(x, y unsafe.Pointer, n int)
 
 //go:noescape

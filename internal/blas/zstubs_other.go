@@ -39,6 +39,8 @@ func addOuterF64(y, x, a unsafe.Pointer, alpha float64, rows, step, stride, n in
 }
 func combineRowsF32(sums, x, a unsafe.Pointer, rows, stride, n int)    { panic(unreachable) }
 func combineRowsF64(sums, x, a unsafe.Pointer, rows, stride, n int)    { panic(unreachable) }
+func dotGroupsF32(dst, a, x unsafe.Pointer, cols, stride, n int)       { panic(unreachable) }
+func dotGroupsF64(dst, a, x unsafe.Pointer, cols, stride, n int)       { panic(unreachable) }
 func swapF32(x, y unsafe.Pointer, n int)                               { panic(unreachable) }
 func swapF64(x, y unsafe.Pointer, n int)                               { panic(unreachable) }
 func mixPairsF32(x, y unsafe.Pointer, xx, xy, yx, yy float32, n int)   { panic(unreachable) }

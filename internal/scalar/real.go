@@ -54,16 +54,22 @@ func AbsSum[T format.Real](x []T) T {
 	return Fold(sums)
 }
 
-func Dot[T format.Real](a, b []T) T {
-	sums := lanes(new([layout.Sums]T))
+// addProducts adds each a[i]*b[i], in order, to sums[i%len(sums)]. If a is longer than the sums, their number is a multiple of 8.
+func addProducts[T format.Real](sums, a, b []T) {
 	if format.IsF32[T]() {
 		exact.AddProducts(format.Cast[float32](sums), format.Cast[float32](a), format.Cast[float32](b))
-		return Fold(sums)
+		return
 	}
-	for i, v := range b[:len(a)] {
-		sum := &sums[i&(len(sums)-1)]
-		*sum = FMA(a[i], v, *sum)
+	for at := 0; at < len(a); at += len(sums) {
+		for i, v := range b[at:min(at+len(sums), len(a))] {
+			sums[i] = FMA(a[at+i], v, sums[i])
+		}
 	}
+}
+
+func Dot[T format.Real](a, b []T) T {
+	sums := lanes(new([layout.Sums]T))
+	addProducts(sums, a, b)
 	return Fold(sums)
 }
 
@@ -119,13 +125,27 @@ func MixPairs[T format.Real](x, y []T, xx, xy, yx, yy T) {
 	}
 }
 
-// MirroredHeight is the number of rows that MirroredRows takes.
-const MirroredHeight = 4
+// GroupHeight is the number of rows that DotGroups and MirroredRows take side by side.
+const GroupHeight = 4
+
+// DotGroups sets dst to the products of whole groups of rows with x. A row is at least a cache line long, and has a
+// running sum for each lane of one. The elements that fill no line go to the last sums.
+func DotGroups[T format.Real](dst, a, x []T, cols, stride int) {
+	line := PanelOf[T]()
+	whole := cols / line * line
+	for i := range dst {
+		var all [layout.Panel]T
+		row, sums := a[i*stride:][:cols], all[:line]
+		addProducts(sums, row[:whole], x[:whole])
+		addProducts(sums[line-(cols-whole):], row[whole:], x[whole:cols])
+		dst[i] = Fold(sums)
+	}
+}
 
 // MirroredRows multiplies by a block of a symmetric matrix, and by its mirror image. It adds values[i] times row i of a to y,
 // and then sets values[i] to the product of that row and x. The rows are whole cache lines, with a running sum for each lane.
 func MirroredRows[T format.Real](x, y, a, values []T, stride int) {
-	for i, factor := range values[:MirroredHeight] {
+	for i, factor := range values[:GroupHeight] {
 		var all [layout.Panel]T
 		sums := all[:PanelOf[T]()]
 		for j, v := range a[i*stride:][:len(x)] {
