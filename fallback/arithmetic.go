@@ -10,13 +10,18 @@ import (
 )
 
 // One operation on float32 or a half, done in float64 and rounded again, is as
-// good as rounded once: 53 bits are at least twice 24, plus two.
+// good as rounded once: 53 bits are at least twice 24, plus two. The commonest
+// operations skip that for float32, since the conversions take most of the time.
 
 // Add is vmath.Add.
 func Add[T Float](dst, a, b []T) {
 	check2("fallback.Add", dst, a, b)
 	for i := range dst {
-		dst[i] = format.Round[T](format.Float64(a[i]) + format.Float64(b[i]))
+		if format.IsReal[T]() {
+			dst[i] = a[i] + b[i]
+		} else {
+			dst[i] = format.Round[T](format.Float64(a[i]) + format.Float64(b[i]))
+		}
 	}
 }
 
@@ -24,7 +29,11 @@ func Add[T Float](dst, a, b []T) {
 func Sub[T Float](dst, a, b []T) {
 	check2("fallback.Sub", dst, a, b)
 	for i := range dst {
-		dst[i] = format.Round[T](format.Float64(a[i]) - format.Float64(b[i]))
+		if format.IsReal[T]() {
+			dst[i] = a[i] - b[i]
+		} else {
+			dst[i] = format.Round[T](format.Float64(a[i]) - format.Float64(b[i]))
+		}
 	}
 }
 
@@ -32,7 +41,11 @@ func Sub[T Float](dst, a, b []T) {
 func Mul[T Float](dst, a, b []T) {
 	check2("fallback.Mul", dst, a, b)
 	for i := range dst {
-		dst[i] = format.Round[T](format.Float64(a[i]) * format.Float64(b[i]))
+		if format.IsReal[T]() {
+			dst[i] = a[i] * b[i]
+		} else {
+			dst[i] = format.Round[T](format.Float64(a[i]) * format.Float64(b[i]))
+		}
 	}
 }
 
@@ -40,32 +53,64 @@ func Mul[T Float](dst, a, b []T) {
 func Div[T Float](dst, a, b []T) {
 	check2("fallback.Div", dst, a, b)
 	for i := range dst {
-		dst[i] = format.Round[T](format.Float64(a[i]) / format.Float64(b[i]))
+		if format.IsReal[T]() {
+			dst[i] = a[i] / b[i]
+		} else {
+			dst[i] = format.Round[T](format.Float64(a[i]) / format.Float64(b[i]))
+		}
 	}
 }
 
 // AddScalar is vmath.AddScalar.
 func AddScalar[T Float](dst, a []T, s float64) {
-	s = format.Float64(format.Round[T](s))
-	apply("fallback.AddScalar", dst, "a", a, func(x float64) float64 { return x + s })
+	check.Elementwise("fallback.AddScalar", dst, "a", a)
+	b := format.Round[T](s)
+	for i, v := range a {
+		if format.IsReal[T]() {
+			dst[i] = v + b
+		} else {
+			dst[i] = format.Round[T](format.Float64(v) + format.Float64(b))
+		}
+	}
 }
 
 // SubScalar is vmath.SubScalar.
 func SubScalar[T Float](dst, a []T, s float64) {
-	s = format.Float64(format.Round[T](s))
-	apply("fallback.SubScalar", dst, "a", a, func(x float64) float64 { return x - s })
+	check.Elementwise("fallback.SubScalar", dst, "a", a)
+	b := format.Round[T](s)
+	for i, v := range a {
+		if format.IsReal[T]() {
+			dst[i] = v - b
+		} else {
+			dst[i] = format.Round[T](format.Float64(v) - format.Float64(b))
+		}
+	}
 }
 
 // DivScalar is vmath.DivScalar.
 func DivScalar[T Float](dst, a []T, s float64) {
-	s = format.Float64(format.Round[T](s))
-	apply("fallback.DivScalar", dst, "a", a, func(x float64) float64 { return x / s })
+	check.Elementwise("fallback.DivScalar", dst, "a", a)
+	b := format.Round[T](s)
+	for i, v := range a {
+		if format.IsReal[T]() {
+			dst[i] = v / b
+		} else {
+			dst[i] = format.Round[T](format.Float64(v) / format.Float64(b))
+		}
+	}
 }
 
 // MulScalar is vmath.MulScalar.
 func MulScalar[T Float](dst, a []T, s float64) {
-	s = format.Float64(format.Round[T](s))
-	apply("fallback.MulScalar", dst, "a", a, func(x float64) float64 { return x * s })
+	check.Elementwise("fallback.MulScalar", dst, "a", a)
+	b := format.Round[T](s)
+	for i, v := range a {
+		if format.IsReal[T]() {
+			dst[i] = v * b
+		} else {
+			dst[i] = format.Round[T](format.Float64(v) * format.Float64(b))
+		}
+	}
 }
 
 // FMA is vmath.FMA.

@@ -28,6 +28,9 @@ type (
 func IsF64[T Format]() bool { return unsafe.Sizeof(T(0)) == 8 }
 func IsF32[T Format]() bool { return unsafe.Sizeof(T(0)) == 4 }
 
+// IsReal reports whether Go has T's arithmetic.
+func IsReal[T Format]() bool { return unsafe.Sizeof(T(0)) >= 4 }
+
 func IsF16[T Format]() bool {
 	_, ok := any(T(0)).(half.Float16)
 	return unsafe.Sizeof(T(0)) == 2 && ok

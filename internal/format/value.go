@@ -8,7 +8,7 @@ import (
 
 // Round returns x rounded once to T, to nearest even.
 func Round[T Format](x float64) T {
-	if IsF64[T]() || IsF32[T]() {
+	if IsReal[T]() {
 		return T(x)
 	}
 	return roundNarrow[T](x)
@@ -28,7 +28,7 @@ func roundNarrow[T Format](x float64) T {
 
 // Float32 returns the value of x, which is exact unless T is a float64.
 func Float32[T Format](x T) float32 {
-	if IsF64[T]() || IsF32[T]() {
+	if IsReal[T]() {
 		return float32(x)
 	}
 	return widenNarrow(x)
@@ -48,7 +48,7 @@ func widenNarrow[T Format](x T) float32 {
 
 // Float64 returns the value of x.
 func Float64[T Format](x T) float64 {
-	if IsF64[T]() || IsF32[T]() {
+	if IsReal[T]() {
 		return float64(x)
 	}
 	return float64(widenNarrow(x))

@@ -39,6 +39,21 @@ func Empty[T format.Float](r Rule) T {
 
 // Pick applies r to two values.
 func Pick[T format.Float](r Rule, a, b T) T {
+	return exact.Inline(func() T {
+		if format.IsReal[T]() { // The four rules come to these two unless there is a NaN.
+			picked := min(a, b)
+			if r.High() {
+				picked = max(a, b)
+			}
+			if picked == picked {
+				return picked
+			}
+		}
+		return pickAny(r, a, b)
+	})
+}
+
+func pickAny[T format.Float](r Rule, a, b T) T {
 	switch {
 	case format.IsF32[T]():
 		return T(pickNative(r, float32(a), float32(b)))
@@ -51,17 +66,15 @@ func Pick[T format.Float](r Rule, a, b T) T {
 }
 
 func pickNative[T exact.Float](r Rule, a, b T) T {
-	return exact.Inline(func() T {
-		switch r {
-		case FMax:
-			return exact.FMax(a, b)
-		case FMin:
-			return exact.FMin(a, b)
-		case Max:
-			return exact.Max(a, b)
-		}
-		return exact.Min(a, b)
-	})
+	switch r {
+	case FMax:
+		return exact.FMax(a, b)
+	case FMin:
+		return exact.FMin(a, b)
+	case Max:
+		return exact.Max(a, b)
+	}
+	return exact.Min(a, b)
 }
 
 func pickHalf[H half.Half](r Rule, a, b H) H {
@@ -81,7 +94,7 @@ func Reduce[T format.Float](r Rule, x []T) T {
 	if len(x) == 0 {
 		return Empty[T](r)
 	}
-	best, native, high := x[0], format.IsF32[T]() || format.IsF64[T](), r.High()
+	best, native, high := x[0], format.IsReal[T](), r.High()
 	for _, v := range x[1:] {
 		if native && (high && v < best || !high && v > best) {
 			continue // A plain loser, as nearly all are.
