@@ -124,7 +124,7 @@ func (f layerFile) causalWeights(name string, channels, taps int) activations {
 
 // deltaColumns are a layer's parts of s.wide. The rule's results replace the convolved values.
 type deltaColumns struct {
-	qkvz, convolved, betaAlpha, softplus activations
+	qkvz, convolved, betaAlpha activations
 }
 
 func (w *deltaNet) columns(all activations) deltaColumns {
@@ -133,11 +133,11 @@ func (w *deltaNet) columns(all activations) deltaColumns {
 		end += width
 		return colsOf(all, end-width, end)
 	}
-	return deltaColumns{next(w.channels() + w.values()), next(w.channels()), next(2 * w.valueHeads), next(w.valueHeads)}
+	return deltaColumns{next(w.channels() + w.values()), next(w.channels()), next(2 * w.valueHeads)}
 }
 
 func (w *deltaNet) apply(s *step) {
-	c := w.columns(s.wide.view(s.x.Rows, 2*w.channels()+w.values()+3*w.valueHeads))
+	c := w.columns(s.wide.view(s.x.Rows, 2*w.channels()+w.values()+2*w.valueHeads))
 	w.qkvz.Apply(s.pool, c.qkvz, s.normed, nn.LinearOptions{})
 	w.betaAlpha.Apply(s.pool, c.betaAlpha, s.normed, nn.LinearOptions{})
 	s.eachRow(w.gatesRow)
@@ -161,16 +161,11 @@ func (w *deltaNet) apply(s *step) {
 // computeGates turns a row's two projections into beta and the decay.
 func (w *deltaNet) computeGates(s *step, row int) {
 	c := w.columns(s.wide.activations)
-	beta, alpha, softplus := c.betaAlpha.Row(row)[:w.valueHeads], c.betaAlpha.Row(row)[w.valueHeads:], c.softplus.Row(row)
+	beta, alpha := c.betaAlpha.Row(row)[:w.valueHeads], c.betaAlpha.Row(row)[w.valueHeads:]
 	nn.Sigmoid(beta, beta)
-
-	const linearFrom = 20 // From there on softplus(x) rounds to x, and exp(x) would soon overflow.
 	vmath.Add(alpha, alpha, w.stepBias)
-	hilo.MinScalar(softplus, alpha, linearFrom)
-	vmath.Exp(softplus, softplus)
-	vmath.Log1p(softplus, softplus)
-	hilo.Max(softplus, softplus, alpha)
-	vmath.Mul(alpha, softplus, w.rates)
+	vmath.Softplus(alpha, alpha)
+	vmath.Mul(alpha, alpha, w.rates)
 	vmath.Exp(alpha, alpha)
 }
 

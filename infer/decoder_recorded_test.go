@@ -87,7 +87,7 @@ func TestRecordedDecodersKeepTheirBits(t *testing.T) {
 
 // CI runs this on each tier and architecture. If it changes, TestRecordedDecodersMatchTransformers says whether the new bits are right.
 func TestRecordedDecodersTinyChecksum(t *testing.T) {
-	const want = "3151f13c84257b69"
+	const want = "b6f8e8bc90058561"
 	sum := sha256.New()
 	eachRecordedDecoder(t, func(t *testing.T, _ string, files fstest.MapFS) {
 		g := openTiny(t, files, Options{Cache: "bf16"}) // Bochs rounds to Float16 wrongly.
