@@ -105,10 +105,11 @@ func TestModernBERTReadsALongTextInBoundedMemory(t *testing.T) {
 		tokens = 1100
 	}
 	files := tinyEmbedder(t, "modernbert").setting(t, "config.json", `{"max_position_embeddings": 8192}`)
-	pool := nn.NewPool(2)
+	files = files.with("sentence_bert_config.json", `{"max_seq_length": 8192}`)
+	pool := nn.NewPool(1) // A helper's scratch memory would depend on which tasks it happens to get.
 	t.Cleanup(pool.Close)
-	e := files.with("sentence_bert_config.json", `{"max_seq_length": 8192}`).embedder(t, infer.Options{Pool: pool})
-	long, before := strings.Repeat(" sky", tokens-2), embedAll(t, e, "red sky")[0]
+	first, second := files.embedder(t, infer.Options{Pool: pool}), files.embedder(t, infer.Options{Pool: pool})
+	long, before := strings.Repeat(" sky", tokens-2), embedAll(t, second, "red sky")[0]
 	heap := func() int {
 		var stats runtime.MemStats
 		runtime.GC()
@@ -118,13 +119,16 @@ func TestModernBERTReadsALongTextInBoundedMemory(t *testing.T) {
 	}
 
 	const activations = 4 * 5 * 32 // the bytes of a token's; its scores for one head would take 32 KiB
-	idle := heap()
 	var vectors [][]float32
-	if used := modeltest.Allocated(func() { vectors = embedAll(t, e, "red sky", long) }); used > 3*activations*tokens+4<<20 {
+	if used := modeltest.Allocated(func() { vectors = embedAll(t, first, "red sky", long) }); used > 3*activations*tokens+4<<20 {
 		t.Errorf("it allocated %d bytes for each token", used/tokens)
 	}
-	after := embedAll(t, e, "red sky")[0]
-	if kept := heap() - idle; kept > activations*tokens {
+	// The kernels keep their scratch memory, and have it by now. What the second model adds is its own.
+	embedAll(t, first, "red sky")
+	idle := heap()
+	embedAll(t, second, "red sky", long)
+	after := embedAll(t, second, "red sky")[0]
+	if kept := heap() - idle; kept > activations*tokens/2 {
 		t.Errorf("it keeps %d bytes for each token", kept/tokens)
 	}
 	if !slices.Equal(vectors[0], before) || !slices.Equal(after, before) {
