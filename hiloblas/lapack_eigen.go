@@ -27,6 +27,7 @@ func (l LAPACK) Dsyev(jobz lapack.EVJob, ul blas.Uplo, n int, a []float64, lda i
 
 // eigen leaves a as it was if that is not finite, or if the iteration fails.
 func (l LAPACK) eigen(vectors bool, ul blas.Uplo, a doubles, values []float64) (ok bool) {
+	l.blas().pool() // A closed one panics before anything is written.
 	n := a.Rows
 	largest, ok := normOf(lapack.MaxAbs, ul, blas.NonUnit, n, n, a.Data, a.Stride, nil)
 	if !ok {

@@ -39,6 +39,7 @@ func vectorsFor(job lapack.SVDJob, thin, all int) int {
 
 // svd works on a copy of a with no more columns than rows. It fails if a is not finite. An empty u or vt is not wanted.
 func (l LAPACK) svd(a doubles, values []float64, u, vt doubles) (ok bool) {
+	l.blas().pool() // A closed one panics before anything is written.
 	largest, ok := normOf(lapack.MaxAbs, blas.All, blas.NonUnit, a.Rows, a.Cols, a.Data, a.Stride, nil)
 	if !ok {
 		return false

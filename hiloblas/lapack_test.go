@@ -10,6 +10,7 @@ import (
 
 	"github.com/hilo/hilo/hiloblas"
 	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/nn"
 	"gonum.org/v1/gonum/blas"
 	gonumblas "gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
@@ -229,6 +230,53 @@ func TestSmallEigenvaluesKeepTheirDigits(t *testing.T) {
 				t.Errorf("%c, %c: %.1f fewer digits than gonum's", job, c.ul, digitsLost)
 			}
 		}
+	}
+}
+
+// Elements that span hundreds of orders of magnitude make the iterations' squares and cosines underflow.
+func TestValuesOfBandsWithAWideRange(t *testing.T) {
+	const n = 32
+	random := kt.Random()
+	for trial := range 400 {
+		a := mat.NewDense(n, n, nil)
+		a.Apply(func(i, j int, _ float64) float64 {
+			return only(j == i+1 || j == i && trial%2 == 1, math.Ldexp(random.NormFloat64(), -random.IntN(800)))
+		}, a)
+		if trial == 0 {
+			a.Zero()
+			a.Set(0, 1, 1e-162)
+			a.Set(2, 3, 1e-6)
+		}
+		a.Set(1, 2, 1)
+		got, _, _ := svd(t, ours, lapack.SVDNone, lapack.SVDNone, a)
+		want, _, _ := svd(t, gonums, lapack.SVDStore, lapack.SVDStore, a)
+		near(t, fmt.Sprint("a singular value of matrix ", trial), column(got), column(want), n, largest(want))
+
+		symmetrize(a)
+		got, _ = eigen(t, ours, lapack.EVNone, blas.Upper, a)
+		want, vectors := eigen(t, ours, lapack.EVCompute, blas.Upper, a)
+		near(t, fmt.Sprint("matrix ", trial), times3(vectors, mat.NewDiagDense(n, want), vectors.T()), a, n, largest(want))
+		near(t, fmt.Sprint("an eigenvalue of matrix ", trial), column(got), column(want), n, largest(want))
+	}
+}
+
+func TestAClosedPoolPanicsBeforeLAPACKWrites(t *testing.T) {
+	const n = 100
+	l := hiloblas.LAPACK{Pool: nn.NewPool(2)}
+	l.Pool.Close()
+	before := kt.Ordinary[float64](kt.Random(), n*n+n)
+	all, work := slices.Clone(before), make([]float64, 64*n)
+	a, values := all[:n*n], all[n*n:]
+	for name, call := range map[string]func(){
+		"Dgetrf": func() { l.Dgetrf(n, n, a, n, make([]int, n)) },
+		"Dpotrf": func() { l.Dpotrf(blas.Upper, n, a, n) },
+		"Dgeqrf": func() { l.Dgeqrf(n, n, a, n, values, work, len(work)) },
+		"Dsyev":  func() { l.Dsyev(lapack.EVNone, blas.Upper, n, a, n, values, work, len(work)) },
+		"Dgesvd": func() { l.Dgesvd(lapack.SVDNone, lapack.SVDNone, n, n, a, n, values, nil, 1, nil, 1, work, len(work)) },
+	} {
+		kt.Panics(t, call, "the Pool is closed")
+		kt.Equal(t, name, all, before)
+		copy(all, before)
 	}
 }
 

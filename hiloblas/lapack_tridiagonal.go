@@ -98,12 +98,9 @@ func sweepWithoutRoots(d, squares []float64) {
 		c, s = pivot/r, square/r
 		gamma = c*(d[i+1]-shift) - s*oldGamma
 		d[i] = oldGamma + (d[i+1] - gamma)
-		switch {
-		case c > 0x1p-1000:
+		if c > 0x1p-1000 {
 			pivot = gamma * gamma * (r / pivot) // This division needn't wait for the others.
-		case c > 0:
-			pivot = gamma * gamma / c
-		default:
+		} else { // This is the limit as c goes to 0. A subnormal c has too few digits to divide by.
 			pivot = oldC * square
 		}
 	}
