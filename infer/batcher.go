@@ -22,7 +22,8 @@ const (
 type batcher struct {
 	life *lifetime.Lifetime
 	// compute sets the passages' results, or returns false if it gave up.
-	compute func(*encoderBatch) bool
+	compute    func(*encoderBatch) bool
+	poolClosed chan struct{} // is closed when the goroutine has ended for good, because the pool was closed too soon
 
 	mutex   sync.Mutex
 	waiting []*call // in the order of their turns
@@ -31,6 +32,10 @@ type batcher struct {
 	// The running goroutine's own.
 	wave    []*passage
 	batches []encoderBatch
+}
+
+func newBatcher(life *lifetime.Lifetime, compute func(*encoderBatch) bool) *batcher {
+	return &batcher{life: life, compute: compute, poolClosed: make(chan struct{})}
 }
 
 // A call is the passages that one caller waits for.
@@ -55,6 +60,8 @@ func (b *batcher) run(ctx context.Context, passages []passage) error {
 		return ctx.Err()
 	case <-b.life.Closing:
 		return ErrClosed
+	case <-b.poolClosed:
+		return b.life.CheckPool()
 	}
 }
 
@@ -74,6 +81,13 @@ func (b *batcher) submit(c *call) error {
 
 func (b *batcher) serve() {
 	defer b.life.Leave()
+	if b.computeWaves() != nil {
+		close(b.poolClosed)
+	}
+}
+
+func (b *batcher) computeWaves() (err error) {
+	defer b.life.CatchClosedPool(&err) // No caller could recover on this goroutine.
 	for b.takeWave() {
 		batches := b.deal()
 		if len(batches) == 1 {
@@ -85,6 +99,7 @@ func (b *batcher) serve() {
 		// The callers that just woke often come back with their next text. Let them join the next wave.
 		runtime.Gosched()
 	}
+	return nil
 }
 
 // takeWave takes a passage from each call in turn, so that a short query never waits for a long list.

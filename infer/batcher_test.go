@@ -7,23 +7,23 @@ import (
 	"testing/synctest"
 
 	"github.com/hilo/hilo/infer/internal/lifetime"
+	"github.com/hilo/hilo/nn"
 )
 
 // A gatedBatcher computes a batch only when its test lets it.
 type gatedBatcher struct {
-	batcher
+	*batcher
 	started chan *encoderBatch
 	proceed chan struct{}
 }
 
 func newGatedBatcher() *gatedBatcher {
 	g := &gatedBatcher{started: make(chan *encoderBatch), proceed: make(chan struct{})}
-	g.life = &lifetime.Lifetime{Closing: make(chan struct{})}
-	g.compute = func(b *encoderBatch) bool {
+	g.batcher = newBatcher(&lifetime.Lifetime{Closing: make(chan struct{})}, func(b *encoderBatch) bool {
 		g.started <- b
 		<-g.proceed
 		return !b.abandoned()
-	}
+	})
 	return g
 }
 
@@ -92,5 +92,19 @@ func TestBatcherAnswersAtOnceWhenClosed(t *testing.T) {
 		if err := <-g.call(t.Context(), 1); !errors.Is(err, ErrClosed) {
 			t.Errorf("got %v", err)
 		}
+	})
+}
+
+func TestBatcherOutlivesItsPool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGatedBatcher()
+		g.life.Pool = nn.NewPool(1)
+		long, waiting := g.call(t.Context(), 100), g.call(t.Context(), 1)
+		g.life.Pool.Close()
+		g.step()
+		for _, result := range []<-chan error{long, waiting, g.call(t.Context(), 1)} {
+			wantError(t, <-result, "Options.Pool is closed")
+		}
+		g.life.Close()
 	})
 }

@@ -17,7 +17,7 @@ import (
 type encoder struct {
 	name      string
 	life      *lifetime.Lifetime
-	batcher   batcher
+	batcher   *batcher
 	model     *encoderModel
 	size      int64 // of its weights, in bytes
 	tokenizer *tokenizer.Tokenizer
@@ -40,7 +40,7 @@ type encoderLoader func(ctx context.Context, e *encoder, source *checkpoint.Sour
 
 func openEncoder(ctx context.Context, name string, o Options, load encoderLoader) error {
 	e := &encoder{name: name, life: lifetime.New(o.Pool), truncate: o.Truncate}
-	e.batcher.life, e.batcher.compute = e.life, e.compute
+	e.batcher = newBatcher(e.life, e.compute)
 	if err := e.open(ctx, o, load); err != nil {
 		e.life.Close()
 		return err
@@ -50,7 +50,7 @@ func openEncoder(ctx context.Context, name string, o Options, load encoderLoader
 }
 
 func (e *encoder) open(ctx context.Context, o Options, load encoderLoader) error {
-	source, err := o.open(ctx, e.name, e.life.Pool)
+	source, err := o.open(ctx, e.name, e.life)
 	if err != nil {
 		return err
 	}

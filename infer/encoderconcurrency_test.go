@@ -88,3 +88,14 @@ func TestEncodersUnderConcurrentLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestEncodersWithAPoolThatWasClosed(t *testing.T) {
+	const want = "Options.Pool is closed"
+	o := infer.Options{Pool: nn.NewPool(2)}
+	e, r := tinyEmbedder(t, "bert").embedder(t, o), tinyReranker(t, "bert").reranker(t, o)
+	o.Pool.Close()
+	_, err := e.EmbedQuery(t.Context(), "sky")
+	modeltest.Refused(t, err, want)
+	_, err = r.Score(t.Context(), "sky", []string{"red"})
+	modeltest.Refused(t, err, want)
+}

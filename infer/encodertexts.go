@@ -15,7 +15,8 @@ const windowTexts = 256
 
 // encodeAll hands the result for each of count texts to keep. prepare makes a text's passage.
 // The caller has entered the lifetime.
-func (e *encoder) encodeAll(ctx context.Context, count int, prepare func(int) (passage, error), keep func(int, []float32)) error {
+func (e *encoder) encodeAll(ctx context.Context, count int, prepare func(int) (passage, error), keep func(int, []float32)) (err error) {
+	defer e.life.CatchClosedPool(&err)
 	window := windowTexts * e.life.Pool.Workers()
 	passages := make([]passage, min(window, count))
 	// A bad text is reported before the work starts. That costs little: tokenizing is a hundredth of the work.

@@ -58,11 +58,7 @@ func OpenGenerator(ctx context.Context, name string, o Options) (*Generator, err
 }
 
 func (g *Generator) open(ctx context.Context, name string, o Options) error {
-	format, ok := paged.Formats[cmp.Or(o.Cache, "f16")]
-	if !ok {
-		return fmt.Errorf(`Options.Cache is %q, but must be "f16", "bf16" or "f32"`, o.Cache)
-	}
-	source, err := o.open(ctx, name, g.life.Pool)
+	source, err := o.open(ctx, name, g.life)
 	if err != nil {
 		return err
 	}
@@ -71,7 +67,7 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 		return err
 	}
 	c := &g.config
-	shape := c.cacheShape(format)
+	shape := c.cacheShape(paged.Formats[cmp.Or(o.Cache, "f16")])
 	budget, err := sizeCache(shape, c.context, o.CacheBytes)
 	if err != nil {
 		return err

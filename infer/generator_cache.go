@@ -37,7 +37,7 @@ func sizeCache(shape paged.Shape, context int, limit int64) (int64, error) {
 	// A full step of full contexts is more than anything can use.
 	budget := min(limit, shape.MostBytes(), schedule.StepParts*min(text+spare, shape.MostBytes()))
 	if least := shape.TextBytes(paged.Rows); budget < least {
-		return 0, fmt.Errorf("Options.CacheBytes is %d, and a text of %d tokens needs %d", limit, paged.Rows, least)
+		return 0, fmt.Errorf("Options.CacheBytes is %d, and a text of %d tokens needs %d bytes", limit, paged.Rows, least)
 	}
 	return budget, nil
 }

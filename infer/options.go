@@ -7,6 +7,8 @@ import (
 
 	"github.com/hilo/hilo/infer/hub"
 	"github.com/hilo/hilo/infer/internal/checkpoint"
+	"github.com/hilo/hilo/infer/internal/lifetime"
+	"github.com/hilo/hilo/infer/internal/paged"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -26,7 +28,7 @@ type Options struct {
 	// Truncate cuts a text that is too long, as Python does. Otherwise that is [ErrTooLong].
 	Truncate bool
 
-	// Cache is the format of a Generator's keys and values: "f16", "bf16" or "f32". "" means "f16".
+	// Cache is the format of a Generator's keys and values: "f16", "bf16" or "f32". "" means "f16". Other models have no cache.
 	Cache string
 
 	// CacheBytes bounds the memory of a Generator's keys, values and recurrent states. 0 means the default of [OpenGenerator].
@@ -42,9 +44,15 @@ type Options struct {
 // Progress is how far a download has come.
 type Progress = hub.Progress
 
-// open finds a model's files. The caller closes them.
-func (o Options) open(ctx context.Context, name string, pool *nn.Pool) (*checkpoint.Source, error) {
-	return checkpoint.Open(ctx, name, checkpoint.Options{FS: o.FS, Weights: o.Weights, Pool: pool, Progress: o.Progress})
+// open checks the options, and finds a model's files. The caller closes them.
+func (o Options) open(ctx context.Context, name string, life *lifetime.Lifetime) (*checkpoint.Source, error) {
+	if _, ok := paged.Formats[o.Cache]; !ok && o.Cache != "" {
+		return nil, fmt.Errorf(`Options.Cache is %q, but must be "f16", "bf16" or "f32"`, o.Cache)
+	}
+	if err := life.CheckPool(); err != nil {
+		return nil, err
+	}
+	return checkpoint.Open(ctx, name, checkpoint.Options{FS: o.FS, Weights: o.Weights, Pool: life.Pool, Progress: o.Progress})
 }
 
 func (o Options) warnUnquantized(load *checkpoint.Loader) {

@@ -80,7 +80,7 @@ func Open(name string, o Options) (*Model, error) {
 	case errors.Is(err, fs.ErrPermission) && !modelName.MatchString(name):
 		return nil, err
 	case !modelName.MatchString(name):
-		return nil, fmt.Errorf("%q is neither a folder nor a model name such as owner/model", name)
+		return nil, fmt.Errorf("there is no folder %q, and that is not a model's name, such as owner/model", name)
 	}
 	r, err := newRemote(name, o)
 	if err != nil {

@@ -110,7 +110,7 @@ func TestFailureLeavesNothingInTheCache(t *testing.T) {
 		{"owner/model", "damaged", "wrong checksum"},
 		{"owner/model", "cut", "unexpected EOF"},
 		{"owner/model", "../config.json", "outside its folder"},
-		{"./absent", "config.json", "neither a folder nor a model name"},
+		{"./absent", "config.json", "there is no folder \"./absent\""},
 		{os.Args[0], "config.json", "name the model's folder"},
 		{folder, "config.json", "has no config.json"},
 	} {

@@ -65,13 +65,13 @@ func (m *Model) run(ctx context.Context, inputs map[string]Tensor, run runFunc) 
 	}
 	defer m.life.Leave()
 	arranged, err := m.arrange(inputs)
-	if err = cmp.Or(err, checkPool(m.life.Pool)); err != nil {
+	if err = cmp.Or(err, m.life.CheckPool()); err != nil {
 		return nil, err
 	}
 	garbage.Limit()
 	results, err := run(m.runner.Load(), &runContext{ctx, m.life}, arranged)
 	if err != nil {
-		return nil, cmp.Or(checkPool(m.life.Pool), err)
+		return nil, cmp.Or(m.life.CheckPool(), err)
 	}
 	outputs := make(map[string]Tensor, len(results))
 	for i, t := range results {

@@ -73,7 +73,7 @@ func open(data io.ReaderAt, size int64, path string, o Options) (*Model, error) 
 
 	m.life = lifetime.New(o.Pool)
 	runner, err := compile(file, engine.Options{Table: table, Pool: m.life.Pool, MemoryLimit: int(limit)})
-	if err = cmp.Or(checkPool(m.life.Pool), err); err != nil {
+	if err = cmp.Or(m.life.CheckPool(), err); err != nil {
 		m.life.Close()
 		return nil, err
 	}
@@ -107,15 +107,4 @@ func compile(file *wire.File, o engine.Options) (runner *engine.Runner, err erro
 		return err
 	})
 	return runner, err
-}
-
-// checkPool turns the panic of a closed pool into an error.
-func checkPool(pool *nn.Pool) (err error) {
-	defer func() {
-		if recover() != nil {
-			err = errors.New("Options.Pool is closed, and must stay open until the model is closed")
-		}
-	}()
-	pool.Workers()
-	return nil
 }

@@ -88,6 +88,8 @@ func (s *Source) find(ctx context.Context, o Options) (err error) {
 			return err
 		}
 		return s.preview(ctx, remote, file)
+	case isFile && strings.EqualFold(path.Ext(name), ".onnx"):
+		return fmt.Errorf("%s is named as an ONNX file, which runs with package infer/onnx; name a model's folder or a GGUF file", s.Name)
 	case isFile || namesGGUF:
 		s.GGUF, err = gguf.OpenFS(s.fsys, name)
 	default:
@@ -197,7 +199,8 @@ func (s *Source) shards(ctx context.Context, folder string) ([]string, error) {
 		return nil, fmt.Errorf("%s.index.json of %s has no weight_map", whole, s.Name)
 	case err == nil:
 	case errors.Is(err, fs.ErrNotExist) && errors.Is(wholeErr, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w; weights in another form, such as pytorch_model.bin, must be saved as safetensors first", wholeErr)
+		return nil, fmt.Errorf("%w; weights in another form, such as pytorch_model.bin, must be saved as safetensors first, "+
+			"and ONNX files run with package infer/onnx", wholeErr)
 	case errors.Is(wholeErr, hub.ErrNotCached) && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, hub.ErrNotCached)):
 		return nil, wholeErr
 	default:

@@ -55,6 +55,24 @@ func (l *Lifetime) IsClosing() bool {
 	}
 }
 
+// CheckPool returns an error if the pool's owner has closed it too soon. A pool tells that only by a panic.
+func (l *Lifetime) CheckPool() (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("Options.Pool is closed, and must stay open until the model is closed")
+		}
+	}()
+	l.Pool.Workers()
+	return nil
+}
+
+// CatchClosedPool, when deferred, turns the panic of a closed pool into *err.
+func (l *Lifetime) CatchClosedPool(err *error) {
+	if closed := l.CheckPool(); closed != nil && recover() != nil {
+		*err = closed
+	}
+}
+
 // Close returns once nothing computes any more. It may be called again.
 func (l *Lifetime) Close() {
 	l.mutex.Lock()
