@@ -48,8 +48,7 @@ func ConvolveBytes[D int32 | float32, X quant.Byte](
 		panic(check.Message(function, "q has ", len(q.Scales), " scales and ", len(q.ZeroPoints), " zero points, but x takes one of each"))
 	}
 	check.Affine(function, written, "q", q.Scales, q.ZeroPoints, "", 1)
-	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, f.in)
-	check.Shape(function, "dst", dst.Rows, dst.Cols, dst.Rows, f.out)
+	checkChannels(function, dst.Cols, x.Cols, f.out, f.in)
 	g := w.check(function, dst.Rows, x.Rows)
 	check.Shape(function, "the window's kernel", g.Y.Kernel, g.X.Kernel, f.ky, f.kx)
 	result := integer.CheckResult(function, dst, o)

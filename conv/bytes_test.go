@@ -154,8 +154,8 @@ func TestConvolveBytesMisuse(t *testing.T) {
 	kt.Panics(t, func() { conv.ConvolveBytes(nil, dst, x, affine{}, nil, w, none) }, name, "nil")
 	kt.Panics(t, func() { conv.ConvolveBytes(nil, dst, x, affine{}, new(conv.ByteFilter), w, none) }, name, "PackBytes")
 	kt.Panics(t, func() { conv.ConvolveBytes(nil, dst, x, affine{ZeroPoints: make([]uint8, 2)}, f, w, none) }, name, "2 zero points")
-	kt.Panics(t, func() { conv.ConvolveBytes(nil, dst, codes(4, 3), affine{}, f, w, none) }, name, "x is 4 x 3")
-	kt.Panics(t, func() { conv.ConvolveBytes(nil, zeros(4, 2), x, affine{}, f, w, none) }, name, "dst is 4 x 2")
+	kt.Panics(t, func() { conv.ConvolveBytes(nil, dst, codes(4, 3), affine{}, f, w, none) }, name, "x has 3 columns")
+	kt.Panics(t, func() { conv.ConvolveBytes(nil, zeros(4, 2), x, affine{}, f, w, none) }, name, "dst has 2 columns")
 	kt.Panics(t, func() { conv.ConvolveBytes(nil, zeros(5, 3), x, affine{}, f, w, none) }, name, "5 rows")
 	kt.Panics(t, func() { conv.ConvolveBytes(nil, dst, x, affine{}, f, square(2, 1, 1), none) }, name, "kernel is 1 x 1")
 	kt.Panics(t, func() {

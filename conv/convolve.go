@@ -31,8 +31,7 @@ func Convolve(p *nn.Pool, dst, x hilo.Matrix[float32], f *Filter, w Window, o Op
 		panic(check.Message(function, "f is nil, or not from Pack"))
 	}
 	dense.Destination(function, &dst).Apart(function, dense.Source(function, "x", &x))
-	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, f.in)
-	check.Shape(function, "dst", dst.Rows, dst.Cols, dst.Rows, f.out)
+	checkChannels(function, dst.Cols, x.Cols, f.out, f.in)
 	c := call{dst: dst, x: x, Geometry: w.check(function, dst.Rows, x.Rows)}
 	check.Shape(function, "the window's kernel", c.Y.Kernel, c.X.Kernel, f.ky, f.kx)
 	c.Epilogue = product.CheckOptions(function, dst, o)
@@ -44,4 +43,9 @@ func Convolve(p *nn.Pool, dst, x hilo.Matrix[float32], f *Filter, w Window, o Op
 	for _, s := range f.spoilers {
 		s.spoil(&c)
 	}
+}
+
+func checkChannels(function string, dstCols, xCols, out, in int) {
+	check.Columns(function, "x", xCols, in, "of f's input channels, since a row is a pixel")
+	check.Columns(function, "dst", dstCols, out, "of f's output channels, since a row is a pixel")
 }

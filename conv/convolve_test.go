@@ -273,8 +273,8 @@ func TestConvolveMisuse(t *testing.T) {
 	for words, call := range map[string]func(){
 		"f is nil":                            func() { conv.Convolve(nil, dst, x, nil, w, none) },
 		"not from Pack":                       func() { conv.Convolve(nil, dst, x, new(conv.Filter), w, none) },
-		"x is 4 x 3 but should be 4 x 2":      func() { conv.Convolve(nil, dst, zeros(4, 3), f, w, none) },
-		"dst is 4 x 5 but should be 4 x 6":    func() { conv.Convolve(nil, dst.Slice(0, 4, 0, 5), x, f, w, none) },
+		"x has 3 columns but should have 2":   func() { conv.Convolve(nil, dst, zeros(4, 3), f, w, none) },
+		"dst has 5 columns but should have 6": func() { conv.Convolve(nil, dst.Slice(0, 4, 0, 5), x, f, w, none) },
 		"x has 5 rows":                        func() { conv.Convolve(nil, dst, zeros(5, 2), f, w, none) },
 		"should have 2 images":                func() { conv.Convolve(nil, dst, zeros(8, 2), f, w, none) },
 		"kernel is 1 x 1 but should be 3 x 3": func() { conv.Convolve(nil, dst, x, f, square(2, 1, 1), none) },

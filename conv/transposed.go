@@ -57,8 +57,7 @@ func ConvolveTransposed(p *nn.Pool, dst, x hilo.Matrix[float32], f *TransposedFi
 		panic(check.Message(function, "f is nil, or not from PackTransposed"))
 	}
 	dense.Destination(function, &dst).Apart(function, dense.Source(function, "x", &x))
-	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, f.in)
-	check.Shape(function, "dst", dst.Rows, dst.Cols, dst.Rows, f.out)
+	checkChannels(function, dst.Cols, x.Cols, f.out, f.in)
 	c := call{dst: dst, x: x, Geometry: window.Geometry{Y: w.Y.check(function, "Y"), X: w.X.check(function, "X")}}
 	check.Shape(function, "the window's kernel", c.Y.Kernel, c.X.Kernel, f.y.Kernel, f.x.Kernel)
 	check.Shape(function, "the window's stride", c.Y.Stride, c.X.Stride, f.y.Stride, f.x.Stride)

@@ -158,8 +158,8 @@ func TestTransposedMisuse(t *testing.T) {
 	for words, call := range map[string]func(){
 		"f is nil":                            func() { conv.ConvolveTransposed(nil, dst, x, nil, w, none) },
 		"not from PackTransposed":             func() { conv.ConvolveTransposed(nil, dst, x, new(conv.TransposedFilter), w, none) },
-		"x is 2 x 3 but should be 2 x 2":      func() { conv.ConvolveTransposed(nil, dst, zeros(2, 3), f, w, none) },
-		"dst is 4 x 2 but should be 4 x 3":    func() { conv.ConvolveTransposed(nil, dst.Slice(0, 4, 0, 2), x, f, w, none) },
+		"x has 3 columns but should have 2":   func() { conv.ConvolveTransposed(nil, dst, zeros(2, 3), f, w, none) },
+		"dst has 2 columns but should have 3": func() { conv.ConvolveTransposed(nil, dst.Slice(0, 4, 0, 2), x, f, w, none) },
 		"should have 2 images":                func() { conv.ConvolveTransposed(nil, dst, zeros(4, 2), f, w, none) },
 		"overlaps x":                          func() { conv.ConvolveTransposed(nil, dst, dst.Slice(0, 2, 0, 2), f, w, none) },
 		"len(Bias) is 2":                      func() { conv.ConvolveTransposed(nil, dst, x, f, w, conv.Options{Bias: x.Row(0)}) },

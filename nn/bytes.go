@@ -45,7 +45,7 @@ func LinearBytes[D int32 | float32, X quant.Byte](p *Pool, dst Matrix[D], x Matr
 	}
 	written := dense.Destination(function, &dst)
 	job := integer.Product{X: checkCodes(function, written, "x", x, "q", q, "x.Rows", x.Rows), W: w.inner}
-	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, w.inner.In)
+	check.Columns(function, "x", x.Cols, w.inner.In, "of w's inputs")
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.inner.Out)
 	job.Result = integer.CheckResult(function, dst, o)
 	job.Compute(p.open(function))

@@ -207,7 +207,7 @@ func TestBytesMisuse(t *testing.T) {
 	kt.Panics(t, func() { nn.PackBytes(nil, nn.Matrix[uint8]{Rows: 3, Cols: 4}, affine{}) }, "nn.PackBytes", "3 x 4")
 	kt.Panics(t, func() { nn.PackBytes(nil, nn.Matrix[uint8]{Rows: math.MaxInt}, affine{}) }, "nn.PackBytes", "overflows")
 	kt.Panics(t, func() { nn.LinearBytes(nil, dst, x, affine{}, nil, none) }, "nn.LinearBytes", "nil")
-	kt.Panics(t, func() { nn.LinearBytes(nil, dst, codes(2, 5), affine{}, w, none) }, "nn.LinearBytes", "x is 2 x 5")
+	kt.Panics(t, func() { nn.LinearBytes(nil, dst, codes(2, 5), affine{}, w, none) }, "nn.LinearBytes", "x has 5 columns")
 	kt.Panics(t, func() { nn.LinearBytes(nil, zeros(3, 3), x, affine{}, w, none) }, "nn.LinearBytes", "dst is 3 x 3")
 	kt.Panics(t, func() { nn.LinearBytes(nil, dst, x, affine{ZeroPoints: make([]uint8, 4)}, w, none) }, "nn.LinearBytes", "x.Rows")
 	kt.Panics(t, func() { nn.LinearBytes(nil, dst, within, affine{}, w, none) }, "nn.LinearBytes", "overlaps x")

@@ -78,7 +78,7 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 	if race.Enabled || check.Meet(dst.Data, x.Data) { // as in checkProduct
 		dense.Destination(function, &dst).Apart(function, dense.Source(function, "x", &x))
 	}
-	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, w.inner.In)
+	check.Columns(function, "x", x.Cols, w.inner.In, "of w's inputs")
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.inner.Out)
 	job := product.Linear{W: &w.inner}
 	job.Dst, job.A, job.Epilogue = dst, x, product.CheckOptions(function, dst, o)

@@ -150,7 +150,7 @@ func TestProductMisuse(t *testing.T) {
 		{func() { nn.DotEach(dst.Data[:2], [][]float32{b.Row(0), dst.Row(0)}, b.Row(1)) }, []string{"nn.DotEach", "overlaps one of rows"}},
 		{func() { nn.CosineEach(dst.Data[:2], [][]float32{b.Row(0)}, b.Row(1)) }, []string{"nn.CosineEach", "len(rows) is 1"}},
 		{func() { nn.MatMulT(nil, dst, a, b) }, []string{"nn.MatMulT", "w is 3 x 4"}},
-		{func() { nn.Linear(nil, dst, zeros(2, 4), w, none) }, []string{"nn.Linear", "x is 2 x 4", "2 x 3"}},
+		{func() { nn.Linear(nil, dst, zeros(2, 4), w, none) }, []string{"nn.Linear", "x has 4 columns but should have 3"}},
 		{func() { nn.Linear(nil, dst, a, nil, none) }, []string{"nn.Linear", "nil"}},
 		{func() { nn.Linear(nil, dst, a, w, nn.LinearOptions{Bias: a.Row(0)}) }, []string{"nn.Linear", "len(Bias) is 3"}},
 		{func() { nn.Linear(nil, dst, a, w, nn.LinearOptions{Bias: dst.Row(1)}) }, []string{"nn.Linear", "overlaps Bias"}},

@@ -116,6 +116,13 @@ func Shape(function, name string, rows, cols, wantRows, wantCols int) {
 	}
 }
 
+// Columns panics unless a matrix has a column for each of something else, such as "of w's inputs".
+func Columns(function, name string, cols, want int, each string) {
+	if cols != want {
+		panic(Message(function, name, " has ", cols, " columns but should have ", want, ", one for each ", each))
+	}
+}
+
 // Picks panics unless dst has a place of its own for each of the rows, and all are among a matrix's count.
 func Picks[D any](function string, dst []D, rows []uint32, count int) {
 	Slice("dst", dst).Apart(function, Slice("rows", rows))
