@@ -123,12 +123,12 @@ func Example_decoder() {
 	}
 
 	whole := seeded(random, 20, width)
-	cut := matrix{Rows: 20, Cols: width, Data: slices.Clone(whole.Data)}
+	tokens := matrix{Rows: 20, Cols: width, Data: slices.Clone(whole.Data)}
 	step(whole, nn.Sequence{Queries: 20, Keys: 20, Pages: []int32{0, 1}})
-	step(cut.Slice(0, 19, 0, width), nn.Sequence{Queries: 19, Keys: 19, Pages: []int32{3, 2}})
-	step(cut.Slice(19, 20, 0, width), nn.Sequence{Queries: 1, Keys: 20, Pages: []int32{3, 2}})
-	fmt.Printf("%.3f\n%.3f\n", whole.Row(19)[:3], cut.Row(19)[:3])
-	fmt.Println(slices.Equal(whole.Data, cut.Data))
+	step(tokens.Slice(0, 19, 0, width), nn.Sequence{Queries: 19, Keys: 19, Pages: []int32{3, 2}})
+	step(tokens.Slice(19, 20, 0, width), nn.Sequence{Queries: 1, Keys: 20, Pages: []int32{3, 2}})
+	fmt.Printf("%.3f\n%.3f\n", whole.Row(19)[:3], tokens.Row(19)[:3])
+	fmt.Println(slices.Equal(whole.Data, tokens.Data))
 	// Output:
 	// [1.592 -3.592 0.091]
 	// [1.592 -3.592 0.091]

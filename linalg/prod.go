@@ -9,8 +9,8 @@ import (
 
 // Prod returns the product of x, or 1 if it is empty. It keeps running products, in the order of [Sum].
 //
-// It is NaN only if x holds a NaN, or both a zero and an Inf. It is Inf only if x holds one, or the whole product
-// overflows. But as in a plain loop, a running product that underflows loses its digits for good.
+// An overflow on the way does no harm: the result is NaN only if x holds a NaN, or both a zero and an Inf. But as in
+// a plain loop, a running product that underflows loses its digits for good, and the result may then be far off, 0 or Inf.
 func Prod[T Real](x []T) T {
 	race.Read(x)
 	if len(x) > layout.Piece {

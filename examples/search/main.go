@@ -90,9 +90,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	sentences := len(file.lines) + 1
-	fmt.Fprintf(stderr, "embedded: %d sentences, %.1f sentences/s; tier: %v; threads: %d\n",
-		sentences, float64(sentences)/time.Since(start).Seconds(), hilo.ActiveTier(), pool.Workers())
+	fmt.Fprintf(stderr, "embedded: %d lines and the query, %.1f sentences/s; tier: %v; threads: %d\n",
+		len(file.lines), float64(len(file.lines)+1)/time.Since(start).Seconds(), hilo.ActiveTier(), pool.Workers())
 
 	matches, err := c.search(ctx, pool, unitVector(query), o.matches)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 // A Case is a node with its first output, or else with a word from its error.
 type Case struct {
-	Op         string
+	Op         string // outside ONNX's own domain, such as "com.microsoft.MatMulNBits"
 	Version    int
 	Inputs     []*tensor.Tensor
 	Attributes graph.Attributes
