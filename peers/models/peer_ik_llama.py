@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from ik_llama_cpp import _ctypes_api as api  # The public class can't repack weights.
 from ik_llama_cpp._internals import make_batch_range
-from workload import LONGEST_PROMPT, Feed, serve, vector_instructions
+from workload import PEER_BATCH, PEER_CONTEXT, Feed, serve, vector_instructions
 
 
 def load_model(path: Path, repack: bool) -> Any:
@@ -25,7 +25,8 @@ def load_model(path: Path, repack: bool) -> Any:
 
 def open_feed(model: Any, threads: int, flash: bool) -> Feed:
     params = api.llama_context_default_params()
-    params.n_ctx = params.n_batch = params.n_ubatch = LONGEST_PROMPT
+    params.n_ctx = params.n_batch = PEER_CONTEXT
+    params.n_ubatch = PEER_BATCH
     params.n_threads = params.n_threads_batch = threads
     params.flash_attn = flash
     context = api.llama_init_from_model(model, params)

@@ -13,7 +13,8 @@ import llama_cpp
 import numpy as np
 from common import LLAMA
 from workload import (
-    LONGEST_PROMPT,
+    PEER_BATCH,
+    PEER_CONTEXT,
     Feed,
     serve,
     thread_counts,
@@ -31,7 +32,8 @@ def load_model(path: Path) -> Any:
 
 def new_context(model: Any, threads: int, flash: bool) -> Any:
     params = llama_cpp.llama_context_default_params()
-    params.n_ctx = params.n_batch = params.n_ubatch = LONGEST_PROMPT
+    params.n_ctx = params.n_batch = PEER_CONTEXT
+    params.n_ubatch = PEER_BATCH
     params.n_threads = params.n_threads_batch = threads
     params.flash_attn_type = int(flash)
     return llama_cpp.llama_init_from_model(model, params)

@@ -27,10 +27,19 @@ from timing import (
     row,
     target_name,
 )
-from workload import DECODE, DECODED, LONG_PROMPT, SHORT_PROMPT, prompt_ids, prompt_text
+from workload import (
+    DECODE,
+    DECODED,
+    LONG_PROMPT,
+    LONGEST_PROMPT,
+    SHORT_PROMPT,
+    prompt_ids,
+    prompt_text,
+)
 
 SCRIPTS = {"llama.cpp": "peer_llama_cpp.py", "ik_llama.cpp": "peer_ik_llama.py"}
 LOADING_TARGET = 1.5  # GB/s for each core
+PROMPT_RATE, DECODING_RATE = 0, 1  # places among a run's rates
 
 
 @dataclass
@@ -42,6 +51,7 @@ class Suite:
     prompt_target: float = 1.4
     vnni_target: float = 2.0  # for the prompt
     peers: tuple[str, ...] = ("llama.cpp",)
+    long_context: bool = False  # It decodes after its prompt, and not a short one.
 
 
 COMMON = gguf_files.QUANTIZATIONS
@@ -49,6 +59,9 @@ SUITES = {
     "135M": Suite(gguf_files.MODELS[0], COMMON, LONG_PROMPT, 1.2, 1.5),
     "360M": Suite(gguf_files.MODELS[1], COMMON, LONG_PROMPT, 1.2, 1.5),
     "1.7B": Suite(LARGE_LLAMA, COMMON, LONG_PROMPT, 1.1, 1.3, 1.3, tuple(SCRIPTS)),
+    "1.7B-long": Suite(
+        LARGE_LLAMA, ("Q4_K_M",), LONGEST_PROMPT, 1.1, 1.3, 1.3, tuple(SCRIPTS), True
+    ),
     "1.7B-small": Suite(LARGE_LLAMA, ("IQ4_XS", "Q3_K_M", "Q2_K")),
     "Granite": Suite(MIXTURE, ("Q4_K_M",)),
     "Qwen3.5": Suite(HYBRID, ("Q4_K_M",)),
@@ -108,37 +121,47 @@ class Race:
                 stack.enter_context(started(name, self.file, self.threads, target))
                 for name in suite.peers
             ]
-            rate = self.take_turns(peers, SHORT_PROMPT, DECODED, suite.decode_target)
+            wanted = suite.vnni_target if "vnni" in target else suite.prompt_target
+            prompt = {PROMPT_RATE: wanted}
+            decoding = {DECODING_RATE: suite.decode_target}
+            if suite.long_context:
+                self.take_turns(peers, suite.prompt, prompt | decoding)
+                return
+            rate = self.take_turns(peers, SHORT_PROMPT, decoding)[DECODING_RATE]
             if suite.model not in (MIXTURE, HYBRID):  # A token reads all of the file.
                 limit = read_bandwidth(self.folder, self.threads, size)
                 work, read = self.label + "weights read, GB/s", rate * size / 1e9
                 compare(work, self.threads, read, "memory", limit, None)
-            wanted = suite.vnni_target if "vnni" in target else suite.prompt_target
-            self.take_turns(peers, suite.prompt, 0, wanted)
+            self.take_turns(peers, suite.prompt, prompt)
 
     def take_turns(
-        self, peers: list[Peer], length: int, steps: int, target: float
-    ) -> float:
-        """Print a row for each peer, and return hilo's rate."""
+        self, peers: list[Peer], length: int, targets: dict[int, float]
+    ) -> dict[int, float]:
+        """Print a row for each peer and each rate with a target. Return hilo's."""
         ids = prompt_ids(length, self.suite.model)
         text = prompt_text(length, self.suite.model)
-        which = int(steps > 0)  # The first rate is the prompt's.
-        ours, theirs = 0.0, {peer: (0.0, "") for peer in peers}
-        for _ in range(self.rounds):
-            for peer, (_, best) in theirs.items():
-                for setting in [best] if best else peer.settings:
-                    rate = peer.rates(setting, ids, steps)[which]
-                    theirs[peer] = max(theirs[peer], (rate, setting))
+        steps = DECODED if DECODING_RATE in targets else 0
+        ours = dict.fromkeys(targets, 0.0)
+        theirs = {peer: dict.fromkeys(targets, (0.0, "")) for peer in peers}
+        for turn in range(self.rounds):
+            for peer, best in theirs.items():
+                winners = {setting for _, setting in best.values()}
+                for setting in winners if turn else peer.settings:
+                    rates = peer.rates(setting, ids, steps)
+                    for which in targets:
+                        best[which] = max(best[which], (rates[which], setting))
             program = self.folder / "generate"
             rates, used = generate(
                 program, self.file, self.threads, text, steps, NO_GUESSING
             )
-            ours = max(ours, rates[which])
+            ours = {which: max(ours[which], rates[which]) for which in targets}
             self.peak_memory = max(self.peak_memory, used)
-        work = DECODE if steps else f"{length}-token prompt, tokens/s"
-        for peer, (rate, setting) in theirs.items():
-            against = f"{peer.name} ({setting})"
-            compare(self.label + work, self.threads, ours, against, rate, target)
+        works = f"{length}-token prompt, tokens/s", DECODE
+        for which, target in targets.items():
+            for peer, best in theirs.items():
+                rate, setting = best[which]
+                work, against = self.label + works[which], f"{peer.name} ({setting})"
+                compare(work, self.threads, ours[which], against, rate, target)
         return ours
 
 

@@ -18,8 +18,10 @@ from tokenizers import Tokenizer
 
 LONG_PROMPT = 256
 SHORT_PROMPT = 32
-LONGEST_PROMPT = 512
-DECODED = 32  # after a short prompt
+LONGEST_PROMPT = 2048
+PEER_CONTEXT = LONGEST_PROMPT + 256
+PEER_BATCH = 512  # the tokens that llama.cpp takes through its layers together
+DECODED = 32
 REPEATS = 2  # the best counts
 SENTENCES = texts.sentences(256)
 QUERY = "When is the rent due?"
@@ -52,6 +54,7 @@ def prompt_ids(length: int, model: str = LLAMA) -> list[int]:
     if model == HYBRID:  # It has a token for each byte, and any of them costs the same.
         return list(text.encode()[:length])
     ids: list[int] = tokenizer(model).encode(text).ids
+    assert len(ids) >= length
     return ids[:length]
 
 
