@@ -7,13 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 )
 
-// These routines are gonum's, less the faults that it has as of 0.17.
-
-// Sdsdot returns alpha plus the sum of x[i]*y[i], all added in float64.
-func (h Implementation) Sdsdot(n int, alpha float32, x []float32, incX int, y []float32, incY int) float32 {
-	// gonum rounds the sum before it adds alpha, and drops alpha if n is 0.
-	return float32(float64(alpha) + h.Dsdot(n, x, incX, y, incY))
-}
+// These routines are gonum's, less the faults that it has as of 0.18.
 
 // Scnrm2 returns the Euclidean length of x.
 func (h Implementation) Scnrm2(n int, x []complex64, incX int) float32 {

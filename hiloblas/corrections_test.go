@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 )
 
-// gonum 0.17 gets each of these calls wrong, on amd64 at least.
+// gonum gets these calls wrong, on amd64 at least, or did so before 0.18.
 
 var nan, inf = math.NaN(), math.Inf(1)
 

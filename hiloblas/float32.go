@@ -75,8 +75,7 @@ func (h Implementation) Ssyrk(ul blas.Uplo, tA blas.Transpose, n, k int, alpha f
 	if k == 0 {
 		alpha = 0 // Only then does gonum always clear C for a beta of 0.
 	}
-	mayKeepNaNs := ul == blas.Lower && beta == 0 // With A transposed, gonum multiplies C by that 0.
-	forGonum := smallSyrk(n, k) && (tA == blas.NoTrans || shallow(n, k) && !mayKeepNaNs && noZeros(alpha, a, k, n, lda))
+	forGonum := smallSyrk(n, k) && (tA == blas.NoTrans || shallow(n, k) && noZeros(alpha, a, k, n, lda))
 	if forGonum || !syrk(h, ul, tA, n, k, alpha, a, lda, beta, c, ldc) {
 		h.Implementation.Ssyrk(ul, tA, n, k, alpha, a, lda, beta, c, ldc)
 	}

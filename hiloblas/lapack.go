@@ -11,8 +11,9 @@ import (
 	"gonum.org/v1/gonum/lapack/gonum"
 )
 
-// LAPACK satisfies gonum's lapack.Float64. It replaces the routines in which mat's LU, Cholesky, QR, EigenSym and SVD spend
-// their time. The rest are gonum's, which call blas64, so use it together with [Implementation]:
+// LAPACK satisfies gonum's lapack.Float64. It replaces the routines in which mat's LU, Cholesky, QR, LQ, EigenSym and SVD spend
+// their time, and those that gonum gets wrong on sparse matrices. The rest are gonum's, which call blas64, so use it
+// together with [Implementation]:
 //
 //	blas64.Use(hiloblas.Implementation{})
 //	lapack64.Use(hiloblas.LAPACK{})

@@ -1,6 +1,7 @@
 package hiloblas
 
 import (
+	"math"
 	"slices"
 
 	kernels "github.com/hilo/hilo/internal/blas"
@@ -16,13 +17,28 @@ import (
 func (l LAPACK) Dsyev(jobz lapack.EVJob, ul blas.Uplo, n int, a []float64, lda int, w, work []float64, lwork int) (ok bool) {
 	var ma doubles
 	vectors := jobz == lapack.EVCompute
-	valid := n >= smallestEigen && (vectors || jobz == lapack.EVNone) && isTriangle(ul) &&
+	valid := (vectors || jobz == lapack.EVNone) && isTriangle(ul) &&
 		view(&ma, a, n, n, lda) && len(w) >= n && lwork >= 3*n-1 && len(work) >= lwork
-	if !valid || !l.eigen(vectors, ul, ma, w[:n]) {
+	if !valid || n < smallestEigen && (vectors || !spansFar(ul, &ma)) || !l.eigen(vectors, ul, ma, w[:n]) {
 		return l.Implementation.Dsyev(jobz, ul, n, a, lda, w, work, lwork)
 	}
 	l.Implementation.Dsyev(jobz, ul, n, a, lda, w, work, -1)
 	return true
+}
+
+// spansFar reports whether a triangle's nonzero elements span over 60 orders of magnitude. From about 160 on,
+// gonum's iteration without vectors divides by a subnormal cosine, and its large eigenvalues lose their digits.
+func spansFar(ul blas.Uplo, a *doubles) bool {
+	least, most := math.Inf(1), 0.0
+	for i := range a.Rows {
+		from, to := triangleColumns(ul == blas.Upper, i, a.Rows)
+		for _, v := range rowOf(a, i)[from:to] {
+			if v != 0 {
+				least, most = min(least, math.Abs(v)), max(most, math.Abs(v))
+			}
+		}
+	}
+	return most/least > 1e60
 }
 
 // eigen leaves a as it was if that is not finite, or if the iteration fails.

@@ -2,21 +2,23 @@ package hiloblas
 
 import (
 	"github.com/hilo/hilo"
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/lapack"
 )
 
 // Dgeqrf factorizes A as Q*R. It leaves R in the upper triangle, and Q as reflectors below it and in tau.
 func (l LAPACK) Dgeqrf(m, n int, a []float64, lda int, tau, work []float64, lwork int) {
 	var ma doubles
-	if smallQR(m, n) || lwork < n || len(work) < lwork || len(tau) != min(m, n) || !view(&ma, a, m, n, lda) ||
-		!finite(l.Dlange(lapack.MaxAbs, m, n, a, lda, nil)) { // The zeros of a block would spread a NaN to earlier columns.
+	if smallQR(m, n) || lwork < n || len(work) < lwork || len(tau) != min(m, n) || !view(&ma, a, m, n, lda) {
 		l.Implementation.Dgeqrf(m, n, a, lda, tau, work, lwork)
 		return
 	}
 	l.blas().pool() // A closed one panics before anything is written.
 	reportWrite(&ma)
-	l.factorizeQR(ma, tau)
+	if finite(l.Dlange(lapack.MaxAbs, m, n, a, lda, nil)) {
+		l.factorizeQR(ma, tau)
+	} else { // The zeros of a block would spread a NaN to earlier columns.
+		l.Dgeqr2(m, n, a, lda, tau, work)
+	}
 	l.Implementation.Dgeqrf(m, n, a, lda, tau, work, -1)
 }
 
@@ -40,39 +42,6 @@ func (l LAPACK) factorizeQR(a doubles, tau []float64) {
 			b.apply(true, part(&a, first, height, first+n, cols))
 		}
 	}
-}
-
-// reflectors is a block of Householder reflectors in Schreiber and Van Loan's form. Their product is I - v'*t*v.
-type reflectors struct {
-	LAPACK
-	v    doubles // has a reflector in each row: zeros, a 1 on the diagonal, and the rest
-	t    doubles // is upper triangular, with its zeros stored
-	x, y doubles // scratch
-}
-
-// borrowReflectors makes room for a block out of count reflectors, which act on a matrix of that shape.
-func (l LAPACK) borrowReflectors(rows, cols, count int) (loan, reflectors) {
-	n := min(max(count/64*8, 24), 96, count) // A larger block has quicker products, and takes longer to make.
-	b := reflectors{LAPACK: l}
-	long, wide, square := paddedStride(rows), paddedStride(max(cols, n)), paddedStride(n)
-	loan, memory := borrow[float64](n * (long + 2*wide + square))
-	carve := func(cols, stride int) doubles {
-		m := doubles{Rows: n, Cols: cols, Stride: stride, Data: memory[:n*stride]}
-		memory = memory[n*stride:]
-		return m
-	}
-	b.v, b.t, b.x, b.y = carve(rows, long), carve(n, square), carve(cols, wide), carve(cols, wide)
-	clear(b.t.Data)
-	return loan, b
-}
-
-// apply multiplies c from the left by the block, or by its transpose.
-func (b *reflectors) apply(trans bool, c doubles) {
-	n := b.v.Rows
-	x, y := part(&b.x, 0, n, 0, c.Cols), part(&b.y, 0, n, 0, c.Cols)
-	b.multiply(false, false, 1, b.v, c, 0, x)
-	b.multiply(trans, false, 1, part(&b.t, 0, n, 0, n), x, 0, y)
-	b.multiply(true, false, -1, b.v, y, 1, c)
 }
 
 // factorize turns n rows of v, from first on, from columns of a matrix into their reflectors, and puts their part of R in r.
@@ -125,64 +94,4 @@ func (b *reflectors) factorizeFew(first, n int, tau []float64, r *doubles) {
 			h.Dger(len(later), len(v), -tau[j], later, 1, v, 1, b.v.Data[(j+1)*stride+j:], stride)
 		}
 	}
-}
-
-// join makes t for the reflectors in v.
-func (b *reflectors) join(tau []float64) {
-	n := b.v.Rows
-	products := part(&b.x, 0, n, 0, n)
-	b.blas().Dsyrk(blas.Lower, blas.NoTrans, n, b.v.Cols, 1, b.v.Data, b.v.Stride, 0, products.Data, products.Stride)
-	for j := range n {
-		for i := range j {
-			b.t.Data[i*b.t.Stride+j] = -tau[j] * dot(rowOf(&b.t, i)[i:j], rowOf(&products, j)[i:])
-		}
-		b.t.Data[j*b.t.Stride+j] = tau[j]
-	}
-}
-
-// reflect multiplies c from the left by the product of some reflectors. They lie in a, in the columns below its diagonal or in
-// the rows beside it. If c starts as the identity, the columns that are known to stay as they are cost nothing.
-func (l LAPACK) reflect(a doubles, inRows bool, tau []float64, c doubles, fromIdentity bool) {
-	loan, b := l.borrowReflectors(c.Rows, c.Cols, len(tau))
-	defer loan.end()
-	most := b.v.Rows
-	for first := (len(tau) - 1) / most * most; first >= 0; first -= most {
-		n, height := min(most, len(tau)-first), c.Rows-first
-		if hilo.ReduceAbsMax(tau[first:first+n]) == 0 { // The block is the identity.
-			continue
-		}
-		b.v.Rows, b.v.Cols = n, height
-		if inRows {
-			copyMatrix(b.v, part(&a, first, n, first, height))
-		} else {
-			hilo.Transpose(b.v, part(&a, first, height, first, n))
-		}
-		for i := range n {
-			clear(rowOf(&b.v, i)[:i])
-			rowOf(&b.v, i)[i] = 1
-		}
-		b.join(tau[first:])
-		skipped := 0
-		if fromIdentity {
-			skipped = first
-		}
-		b.apply(false, part(&c, first, height, skipped, c.Cols-skipped))
-	}
-}
-
-func setIdentity(m doubles) {
-	for i := range m.Rows {
-		row := rowOf(&m, i)
-		clear(row)
-		if i < len(row) {
-			row[i] = 1
-		}
-	}
-}
-
-// formShifted sets the square q to the product of reflectors that lie in the rows of a, beside its superdiagonal.
-func (l LAPACK) formShifted(q, a doubles, tau []float64) {
-	n := q.Rows - 1
-	setIdentity(q)
-	l.reflect(part(&a, 0, n, 1, n), true, tau[:n], part(&q, 1, n, 1, n), true)
 }

@@ -260,6 +260,13 @@ func TestValuesOfBandsWithAWideRange(t *testing.T) {
 	}
 }
 
+// gonum's values for this are off by 3e-5.
+func TestEigenvaluesOfASmallMatrixWithAWideRange(t *testing.T) {
+	a := mat.NewDense(4, 4, []float64{0, 1e-160, 0, 0, 1e-160, 0, 1, 0, 0, 1, 0, 1, 0, 0, 1, 0})
+	got, _ := eigen(t, ours, lapack.EVNone, blas.Upper, a)
+	near(t, "an eigenvalue", column(got), column([]float64{-math.Sqrt2, 0, 0, math.Sqrt2}), 4, 1)
+}
+
 func TestAClosedPoolPanicsBeforeLAPACKWrites(t *testing.T) {
 	const n = 100
 	l := hiloblas.LAPACK{Pool: nn.NewPool(2)}
@@ -272,6 +279,15 @@ func TestAClosedPoolPanicsBeforeLAPACKWrites(t *testing.T) {
 		"Dpotrf": func() { l.Dpotrf(blas.Upper, n, a, n) },
 		"Dgeqrf": func() { l.Dgeqrf(n, n, a, n, values, work, len(work)) },
 		"Dsyev":  func() { l.Dsyev(lapack.EVNone, blas.Upper, n, a, n, values, work, len(work)) },
+		"Dgelqf": func() { l.Dgelqf(n, n, a, n, values, work, len(work)) },
+		"Dorgqr": func() { l.Dorgqr(n, n, n, a, n, values, work, len(work)) },
+		"Dorglq": func() { l.Dorglq(n, n, n, a, n, values, work, len(work)) },
+		"Dormqr": func() { l.Dormqr(blas.Left, blas.Trans, n, 1, n, before, n, before[:n], values, 1, work, len(work)) },
+		"Dgels":  func() { l.Dgels(blas.NoTrans, n, n, 1, a, n, values, 1, work, len(work)) },
+		"Dgeqp3": func() { l.Dgeqp3(n, n, a, n, make([]int, n), values, work, len(work)) },
+		"Dgeev": func() {
+			l.Dgeev(lapack.LeftEVNone, lapack.RightEVNone, n, a, n, values, values, nil, 1, nil, 1, work, len(work))
+		},
 		"Dgesvd": func() { l.Dgesvd(lapack.SVDNone, lapack.SVDNone, n, n, a, n, values, nil, 1, nil, 1, work, len(work)) },
 	} {
 		kt.Panics(t, call, "the Pool is closed")
@@ -372,6 +388,16 @@ func lapackCalls(a []float64, n int) (calls []lapackCall) {
 	add("Dgetrf", n, n, a, n, ints)
 	add("Dpotrf", blas.Upper, n, a, n)
 	add("Dgeqrf", n, n, a, n, values, work[:n], n)
+	add("Dgelqf", n, n, a, n, values, work[:n], n)
+	tau := slices.Repeat([]float64{0x1p-10}, n)
+	for _, name := range []string{"qr", "lq"} {
+		add("Dorg"+name, n, n, n, a, n, tau, work[:n], n)
+		add("Dorm"+name, blas.Left, blas.Trans, n, 3, n, a, n, tau, a[:3*n], 3, work[:3], 3)
+		add("Dorm"+name, blas.Right, blas.NoTrans, 3, n, n, a, n, tau, a[:3*n], n, work[:3], 3)
+	}
+	add("Dgels", blas.NoTrans, n, n, 3, a, n, a[:3*n], 3, work[:2*n], 2*n)
+	add("Dgeqp3", n, n, a, n, make([]int, n), values, work[:3*n+1], 3*n+1)
+	add("Dgeev", lapack.LeftEVNone, lapack.RightEVCompute, n, a, n, values, values, []float64(nil), 1, a, n, work[:4*n], 4*n)
 	add("Dsyev", lapack.EVCompute, blas.Upper, n, a, n, values, work[:3*n-1], 3*n-1)
 	add("Dgesvd", lapack.SVDAll, lapack.SVDStore, n, n, a, n, values, a, n, a, n, work, 5*n)
 	add("Dgesvd", lapack.SVDNone, lapack.SVDAll, n, n, a, n, values, []float64(nil), 1, a, n, work, 5*n)
@@ -425,6 +451,12 @@ func TestLAPACKReturnsWhatGonumDoes(t *testing.T) {
 		for _, c := range lapackCalls(a, n) {
 			if (name == "NaN" || name == "Inf") && (c.name == "Dsyev" || c.name == "Dgesvd") && testing.Short() {
 				continue // gonum takes long to give up.
+			}
+			if (name == "NaN" || name == "Inf") && c.name == "Dgeev" { // gonum's may never return.
+				if first, _, failure := c.on(ours); first != n {
+					t.Errorf("%s: Dgeev gives %v %s, want %d", name, first, failure, n)
+				}
+				continue
 			}
 			got, _, gotFailure := c.on(ours)
 			want, _, wantFailure := c.on(gonums)

@@ -9,7 +9,7 @@ require (
 	github.com/weaviate/weaviate v1.35.2
 	github.com/x448/float16 v0.8.4
 	golang.org/x/sys v0.51.0
-	gonum.org/v1/gonum v0.17.0
+	gonum.org/v1/gonum v0.18.0
 )
 
 require (
