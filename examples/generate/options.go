@@ -30,7 +30,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	flags.IntVar(&r.MaxTokens, "n", 256, "the most tokens in a reply")
 	flags.IntVar(&r.TopK, "top-k", 0, "sample among this many likeliest tokens; 1 is greedy (default all)")
 	topP := flags.Float64("top-p", 1, "keep the fewest of those that have this `share` of the probability")
-	temperature := flags.Float64("temperature", 0.8, "how evenly to sample among them; 0 is greedy")
+	temperature := flags.Float64("temperature", 0.8, "a higher one gives more varied text; 0 is greedy")
 	flags.Uint64Var(&r.Seed, "seed", 1, "the seed for sampling")
 	flags.IntVar(&o.threads, "threads", runtime.GOMAXPROCS(0), "the number of threads")
 	flags.StringVar(&o.cache, "cache", "f16", "the key and value cache's `format`: f16, bf16 or f32")

@@ -62,7 +62,8 @@ func Load(folder fs.FS, o Options) (*Tokenizer, error) {
 	return t, nil
 }
 
-// Parse reads the contents of a tokenizer.json alone, as Python's Tokenizer.from_str does.
+// Parse reads the contents of a tokenizer.json alone, as Python's Tokenizer.from_str does, but doesn't take on its padding
+// or its truncation. [Tokenizer.Frame] cuts a text.
 func Parse(tokenizerJSON []byte, o Options) (*Tokenizer, error) {
 	data, err := asText("tokenizer.json", tokenizerJSON)
 	if err != nil {
