@@ -65,11 +65,12 @@ func Div[T Float](dst, a, b []T) {
 func AddScalar[T Float](dst, a []T, s float64) {
 	check.Elementwise("fallback.AddScalar", dst, "a", a)
 	b := format.Round[T](s)
+	wide := format.Float64(b)
 	for i, v := range a {
 		if format.IsReal[T]() {
 			dst[i] = v + b
 		} else {
-			dst[i] = format.Round[T](format.Float64(v) + format.Float64(b))
+			dst[i] = format.Round[T](format.Float64(v) + wide)
 		}
 	}
 }
@@ -78,11 +79,12 @@ func AddScalar[T Float](dst, a []T, s float64) {
 func SubScalar[T Float](dst, a []T, s float64) {
 	check.Elementwise("fallback.SubScalar", dst, "a", a)
 	b := format.Round[T](s)
+	wide := format.Float64(b)
 	for i, v := range a {
 		if format.IsReal[T]() {
 			dst[i] = v - b
 		} else {
-			dst[i] = format.Round[T](format.Float64(v) - format.Float64(b))
+			dst[i] = format.Round[T](format.Float64(v) - wide)
 		}
 	}
 }
@@ -91,11 +93,12 @@ func SubScalar[T Float](dst, a []T, s float64) {
 func DivScalar[T Float](dst, a []T, s float64) {
 	check.Elementwise("fallback.DivScalar", dst, "a", a)
 	b := format.Round[T](s)
+	wide := format.Float64(b)
 	for i, v := range a {
 		if format.IsReal[T]() {
 			dst[i] = v / b
 		} else {
-			dst[i] = format.Round[T](format.Float64(v) / format.Float64(b))
+			dst[i] = format.Round[T](format.Float64(v) / wide)
 		}
 	}
 }
@@ -104,11 +107,12 @@ func DivScalar[T Float](dst, a []T, s float64) {
 func MulScalar[T Float](dst, a []T, s float64) {
 	check.Elementwise("fallback.MulScalar", dst, "a", a)
 	b := format.Round[T](s)
+	wide := format.Float64(b)
 	for i, v := range a {
 		if format.IsReal[T]() {
 			dst[i] = v * b
 		} else {
-			dst[i] = format.Round[T](format.Float64(v) * format.Float64(b))
+			dst[i] = format.Round[T](format.Float64(v) * wide)
 		}
 	}
 }
@@ -184,34 +188,34 @@ func FMAReLU[H half.Half](dst, a, b, c []H) {
 
 // Neg is vmath.Neg.
 func Neg[T Float](dst, x []T) {
-	apply("fallback.Neg", dst, "x", x, func(x float64) float64 { return -x })
+	apply("fallback.Neg", dst, x, func(x float64) float64 { return -x })
 }
 
 // Abs is vmath.Abs.
-func Abs[T Float](dst, x []T) { apply("fallback.Abs", dst, "x", x, math.Abs) }
+func Abs[T Float](dst, x []T) { apply("fallback.Abs", dst, x, math.Abs) }
 
 // Sqrt is vmath.Sqrt.
-func Sqrt[T Float](dst, x []T) { apply("fallback.Sqrt", dst, "x", x, math.Sqrt) }
+func Sqrt[T Float](dst, x []T) { apply("fallback.Sqrt", dst, x, math.Sqrt) }
 
 // Rcp is vmath.Rcp.
 func Rcp[T Float](dst, x []T) {
-	apply("fallback.Rcp", dst, "x", x, func(x float64) float64 { return 1 / x })
+	apply("fallback.Rcp", dst, x, func(x float64) float64 { return 1 / x })
 }
 
 // Ceil is vmath.Ceil.
-func Ceil[T Float](dst, x []T) { apply("fallback.Ceil", dst, "x", x, math.Ceil) }
+func Ceil[T Float](dst, x []T) { apply("fallback.Ceil", dst, x, math.Ceil) }
 
 // Floor is vmath.Floor.
-func Floor[T Float](dst, x []T) { apply("fallback.Floor", dst, "x", x, math.Floor) }
+func Floor[T Float](dst, x []T) { apply("fallback.Floor", dst, x, math.Floor) }
 
 // Trunc is vmath.Trunc.
-func Trunc[T Float](dst, x []T) { apply("fallback.Trunc", dst, "x", x, math.Trunc) }
+func Trunc[T Float](dst, x []T) { apply("fallback.Trunc", dst, x, math.Trunc) }
 
 // RoundToEven is vmath.RoundToEven.
-func RoundToEven[T Float](dst, x []T) { apply("fallback.RoundToEven", dst, "x", x, math.RoundToEven) }
+func RoundToEven[T Float](dst, x []T) { apply("fallback.RoundToEven", dst, x, math.RoundToEven) }
 
-func apply[T Float](function string, dst []T, name string, x []T, f func(float64) float64) {
-	check.Elementwise(function, dst, name, x)
+func apply[T Float](function string, dst, x []T, f func(float64) float64) {
+	check.Elementwise(function, dst, "x", x)
 	for i, v := range x {
 		dst[i] = format.Round[T](f(format.Float64(v)))
 	}

@@ -13,7 +13,7 @@ import (
 // Exp is vmath.Exp.
 func Exp[T Float](dst, x []T) {
 	if format.IsF64[T]() {
-		apply("fallback.Exp", dst, "x", x, scalar.Exp64)
+		apply("fallback.Exp", dst, x, scalar.Exp64)
 		return
 	}
 	power("fallback.Exp", dst, x, &poly.PowerE, half.Exp, half.Exp)
@@ -42,7 +42,7 @@ func power[T Float](function string, dst, x []T,
 // Log is vmath.Log.
 func Log[T Float](dst, x []T) {
 	if format.IsF64[T]() {
-		apply("fallback.Log", dst, "x", x, scalar.Log64)
+		apply("fallback.Log", dst, x, scalar.Log64)
 		return
 	}
 	elementary("fallback.Log", dst, x, scalar.Log, half.Log, half.Log)
@@ -97,7 +97,7 @@ func Atan2[T ~float32 | half.Half](dst, y, x []T) {
 // Expm1 is vmath.Expm1.
 func Expm1[T Float](dst, x []T) {
 	if format.IsF64[T]() {
-		apply("fallback.Expm1", dst, "x", x, scalar.ExpMinusOne64)
+		apply("fallback.Expm1", dst, x, scalar.ExpMinusOne64)
 		return
 	}
 	definedBy("fallback.Expm1", dst, x, scalar.ExpMinusOne, math.Expm1)
@@ -106,7 +106,7 @@ func Expm1[T Float](dst, x []T) {
 // Log1p is vmath.Log1p.
 func Log1p[T Float](dst, x []T) {
 	if format.IsF64[T]() {
-		apply("fallback.Log1p", dst, "x", x, scalar.LogOfOnePlus64)
+		apply("fallback.Log1p", dst, x, scalar.LogOfOnePlus64)
 		return
 	}
 	definedBy("fallback.Log1p", dst, x, scalar.LogOfOnePlus, math.Log1p)
@@ -175,6 +175,6 @@ func definedBy[T Float](function string, dst, x []T, single func(float32) float3
 	if format.IsF32[T]() {
 		elementary(function, dst, x, single, nil, nil)
 	} else {
-		apply(function, dst, "x", x, definition)
+		apply(function, dst, x, definition)
 	}
 }

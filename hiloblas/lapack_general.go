@@ -19,11 +19,14 @@ func (l LAPACK) Dgeev(jobLeft lapack.LeftEVJob, jobRight lapack.RightEVJob, n in
 		(jobLeft == lapack.LeftEVNone && ldvl > 0 || jobLeft == lapack.LeftEVCompute && view(&left, vl, n, n, ldvl)) &&
 		(jobRight == lapack.RightEVNone && ldvr > 0 || jobRight == lapack.RightEVCompute && view(&right, vr, n, n, ldvr)) &&
 		(lwork >= 4*n || lwork >= 3*n && left.Rows+right.Rows == 0)
-	switch {
-	case valid && !finite(l.Dlange(lapack.MaxAbs, n, n, a, lda, nil)): // gonum's balancing may never end.
+	if !valid {
+		return l.Implementation.Dgeev(jobLeft, jobRight, n, a, lda, wr, wi, vl, ldvl, vr, ldvr, work, lwork)
+	}
+	switch largest := l.Dlange(lapack.MaxAbs, n, n, a, lda, nil); {
+	case !finite(largest): // gonum's balancing may never end.
 		first = n
-	case valid && n > mostAppliedSingly:
-		first = l.generalEigen(ma, wr, wi, left, right, work[:lwork])
+	case n > mostAppliedSingly:
+		first = l.generalEigen(ma, safeFactor(largest), wr, wi, left, right, work[:lwork])
 	default:
 		return l.Implementation.Dgeev(jobLeft, jobRight, n, a, lda, wr, wi, vl, ldvl, vr, ldvr, work, lwork)
 	}
@@ -31,11 +34,11 @@ func (l LAPACK) Dgeev(jobLeft lapack.LeftEVJob, jobRight lapack.RightEVJob, n in
 	return first
 }
 
-// generalEigen strings gonum's steps together, but keeps them from its Dlarft. An empty left or right is not wanted.
-func (l LAPACK) generalEigen(a doubles, wr, wi []float64, left, right doubles, work []float64) (first int) {
+// generalEigen strings gonum's steps together, but keeps them from its Dlarft. It works on a times the factor.
+// An empty left or right is not wanted.
+func (l LAPACK) generalEigen(a doubles, factor float64, wr, wi []float64, left, right doubles, work []float64) (first int) {
 	l.blas().pool() // A closed one panics before anything is written.
 	n := a.Rows
-	factor := safeFactor(l.Dlange(lapack.MaxAbs, n, n, a.Data, a.Stride, nil))
 	kernels.Scale(factor, &a)
 	defer vmath.DivScalar(wr, wr, factor)
 	defer vmath.DivScalar(wi, wi, factor)

@@ -35,12 +35,7 @@ func (l LAPACK) Dorgqr(m, n, k int, a []float64, lda int, tau, work []float64, l
 		l.Implementation.Dorgqr(m, n, k, a, lda, tau, work, lwork)
 		return
 	}
-	l.blas().pool() // A closed one panics before anything is written.
-	loan, q := borrowMatrix(m, n)
-	defer loan.end()
-	setIdentity(q)
-	l.reflect(ma, false, tau, q, true)
-	copyMatrix(ma, q)
+	l.formInPlace(ma, false, tau)
 	l.Implementation.Dorgqr(m, n, k, a, lda, tau, work, -1)
 }
 
@@ -51,13 +46,22 @@ func (l LAPACK) Dorglq(m, n, k int, a []float64, lda int, tau, work []float64, l
 		l.Implementation.Dorglq(m, n, k, a, lda, tau, work, lwork)
 		return
 	}
+	l.formInPlace(ma, true, tau[:k])
+	l.Implementation.Dorglq(m, n, k, a, lda, tau, work, -1)
+}
+
+// formInPlace replaces the reflectors in a's columns by the first columns of their product, or those in its rows by the transpose of that.
+func (l LAPACK) formInPlace(a doubles, inRows bool, tau []float64) {
 	l.blas().pool() // A closed one panics before anything is written.
-	loan, q := borrowMatrix(n, m)
+	loan, q := borrowMatrix(max(a.Rows, a.Cols), min(a.Rows, a.Cols))
 	defer loan.end()
 	setIdentity(q)
-	l.reflect(ma, true, tau[:k], q, true)
-	hilo.Transpose(ma, q)
-	l.Implementation.Dorglq(m, n, k, a, lda, tau, work, -1)
+	l.reflect(a, inRows, tau, q, true)
+	if inRows {
+		hilo.Transpose(a, q)
+	} else {
+		copyMatrix(a, q)
+	}
 }
 
 // Dormqr multiplies C from one side by the Q of Dgeqrf, or by its transpose.

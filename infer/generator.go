@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,7 +66,7 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 		return err
 	}
 	c := &g.config
-	shape := c.cacheShape(paged.Formats[cmp.Or(o.Cache, "f16")])
+	shape := c.cacheShape(paged.Formats[o.cache()])
 	budget, err := sizeCache(shape, c.context, o.CacheBytes)
 	if err != nil {
 		return err

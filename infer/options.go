@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -44,9 +45,11 @@ type Options struct {
 // Progress is how far a download has come.
 type Progress = hub.Progress
 
+func (o Options) cache() string { return cmp.Or(o.Cache, "f16") }
+
 // open checks the options, and finds a model's files. The caller closes them.
 func (o Options) open(ctx context.Context, name string, life *lifetime.Lifetime) (*checkpoint.Source, error) {
-	if _, ok := paged.Formats[o.Cache]; !ok && o.Cache != "" {
+	if _, ok := paged.Formats[o.cache()]; !ok {
 		return nil, fmt.Errorf(`Options.Cache is %q, but must be "f16", "bf16" or "f32"`, o.Cache)
 	}
 	if err := life.CheckPool(); err != nil {

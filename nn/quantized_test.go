@@ -309,7 +309,7 @@ func TestQuantizedMisuse(t *testing.T) {
 	refused([]string{"of BF16", "of F16"}, m(quant.F16, 1, 64, 128), m(quant.BF16, 1, 64, 128))
 
 	w := nn.PackQuantized(good)
-	kt.Panics(t, func() { nn.Linear(nil, zeros(1, 2), zeros(1, 32), w, nn.LinearOptions{}) }, "nn.Linear:", "32 columns", "64")
+	kt.Panics(t, func() { nn.Linear(nil, zeros(1, 2), zeros(1, 32), w, nn.LinearOptions{}) }, "nn.Linear:", "x has 32 columns but should have 64")
 	kt.Panics(t, func() { w.Row(make([]float32, 64), 2) }, "nn.Packed.Row:", "no row 2")
 	closed := nn.NewPool(2)
 	closed.Close()
