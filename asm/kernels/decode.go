@@ -80,7 +80,7 @@ func scoreKeysInRegisters(keys cachedKeys, rows int) {
 	for parts*rows > (b.Registers()-lanes)*3/4 {
 		parts /= 2
 	}
-	first, ahead, all := b.Int(0), newLookAhead(b, count), rowGroup{0, rows, true}
+	first, ahead, all := b.Int(0), newLookAhead(b), rowGroup{0, rows, true}
 	b.DoWhile("keys", first.Lt(count), func() {
 		eachHead(b, b.Arg("Scores").AddElements(first), func(scores, queries isa.Int) {
 			sums, left := zeroSums(b, isa.F32, rows, parts), b.Arg("Dim")
@@ -106,7 +106,7 @@ func scoreKeysInRegisters(keys cachedKeys, rows int) {
 func scoreStagedKeys(keys cachedKeys, rows int) {
 	b, width := keys.b, keys.b.Whole(isa.F32, stagedParts)
 	groups := rowGroups(rows, b.Registers()/2/stagedParts)
-	stage, ahead := newKeyStage(keys), newLookAhead(b, width.Elements())
+	stage, ahead := newKeyStage(keys), newLookAhead(b)
 	multiply := func(g rowGroup, queries isa.Int, sums []isa.Vec) {
 		relay := g.relay(b)
 		column := func(k int) isa.Vec {
@@ -178,7 +178,7 @@ func addColumns(sums []isa.Vec, firstPart int, queries isa.Int, firstRow, count 
 func sumValues(b *isa.Builder, rows int) {
 	const fewestParts = 2
 	groups := rowGroups(rows, b.Registers()*3/4/fewestParts)
-	cache, ahead := b.Arg("cache"), newLookAhead(b, layout.Panel)
+	cache, ahead := b.Arg("cache"), newLookAhead(b)
 	eachHead(b, b.Arg("Scores"), func(weights, vectors isa.Int) {
 		// Counting keys one by one would take a third of the instructions. The narrower tiles are only for what is left over.
 		left, steps := b.Arg("Dim"), []int{tuning.Streams, 1}

@@ -11,18 +11,17 @@ import (
 type lookAhead struct {
 	b            *isa.Builder
 	rows, column isa.Int
-	count        int // of the rows
 }
 
-func newLookAhead(b *isa.Builder, rows int) lookAhead {
-	return lookAhead{b, b.Arg("Ahead"), b.Int(0), rows}
+func newLookAhead(b *isa.Builder) lookAhead {
+	return lookAhead{b, b.Arg("Ahead"), b.Int(0)}
 }
 
 // step prefetches that many cache lines of each stream.
 func (l lookAhead) step(lines int) {
 	next := l.b.Arg("next").Add(l.column)
 	for stream := range tuning.Streams {
-		row := l.rows.LoadInt(stream * l.count / tuning.Streams).Add(next)
+		row := l.rows.LoadInt(stream).Add(next)
 		for line := range lines {
 			row.PrefetchStream(line * layout.CacheLine)
 		}
@@ -30,7 +29,7 @@ func (l lookAhead) step(lines int) {
 	l.column.Inc(lines * layout.CacheLine)
 	l.b.Seldom("next_rows", l.column.Ge(l.b.Arg("RowBytes")), func() {
 		l.column.Set(l.column.Sub(l.b.Arg("RowBytes")))
-		l.rows.IncElements(1)
+		l.rows.IncElements(tuning.Streams)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pass"
 	"github.com/hilo/hilo/internal/scalar"
@@ -17,10 +18,8 @@ import (
 const (
 	mostDirectRows  = 2 * layout.TileRows // for each head. With more, packing the cache pays.
 	widestStretch   = 4096                // elements of a cache's row, which bounds a call into assembly
-	bytesAhead      = 8 << 10
-	longRow         = 1 << 10 // bytes. A whole panel of such rows would crowd a few sets of the first cache.
+	longRow         = 1 << 10             // bytes. A whole panel of such rows would crowd a few sets of the first cache.
 	mostKeysPerCall = 2 * layout.Panel
-	mostKeysAhead   = 4 * layout.Panel
 
 	stageElements   = 2 * layout.Panel * mostKeysPerCall
 	widenedElements = layout.Panel * layout.Panel
@@ -39,14 +38,13 @@ func suitsKernels(dim int) bool {
 func (r *taskRows[W]) isDirect() bool { return r.readsDirectly(r.perHead) }
 
 func (r *taskRows[W]) directElements() int {
-	return r.stepElements() + stageElements + widenedElements + 4*(keyBlock+mostKeysAhead) + r.count*(keyBlock+2*layout.HeadStride)
+	return r.stepElements() + stageElements + widenedElements + readingElements + r.count*(keyBlock+2*layout.HeadStride)
 }
 
 func (s *keyStep[W]) startDirect(scratch []float32) {
-	s.cacheRows = s.cacheRows[:keyBlock+mostKeysAhead]
+	s.cacheRows = s.cacheRows[:listedRows]
 	s.stage, s.widened = layout.Carve(&scratch, stageElements), layout.Carve(&scratch, widenedElements)
-	s.keyOffsets = carveInts(&scratch, keyBlock+mostKeysAhead)
-	s.valueOffsets = carveInts(&scratch, keyBlock+mostKeysAhead)
+	s.carveLists(&scratch)
 	s.scores = layout.Carve(&scratch, s.count*keyBlock)
 	s.chains = layout.Carve(&scratch, s.count*layout.HeadStride)
 	s.scaledQueries, s.queryStride = scratch, layout.HeadStride
@@ -64,28 +62,6 @@ func keysPerCall() int {
 func wholeCalls(from, to int) (start, stop int) {
 	n := keysPerCall()
 	return from &^ (n - 1), (to + n - 1) &^ (n - 1)
-}
-
-// A reading is how a block of the cache is read.
-type reading[W Weight] struct {
-	k, v        []W // from the task's first head on
-	start, stop int // the block's keys that are seen, in whole calls
-	ahead       int // keys, from the one that is read to the one that is prefetched
-}
-
-// startReading prepares for a task that reads so many elements of each head in a row.
-func (s *keyStep[W]) startReading(width int) reading[W] {
-	size := int(unsafe.Sizeof(W(0)))
-	r := reading[W]{k: s.K.Data[s.firstHead*s.dim:], v: s.V.Data[s.firstHead*s.valueDim+s.firstColumn:]}
-	r.start, r.stop = wholeCalls(s.from, s.to)
-	r.ahead = min(layout.RoundUp(layout.CeilDiv(bytesAhead, s.heads*width*size), keysPerCall()), mostKeysAhead)
-	keyBytes, valueBytes := s.K.Stride*size, s.V.Stride*size
-	rows := s.cacheRows[r.start : r.stop+r.ahead]
-	keyOffsets, valueOffsets := s.keyOffsets[r.start:][:len(rows)], s.valueOffsets[r.start:][:len(rows)]
-	for j, row := range rows {
-		keyOffsets[j], valueOffsets[j] = row*keyBytes, row*valueBytes
-	}
-	return r
 }
 
 func (s *keyStep[W]) attendDirectly() {
@@ -124,11 +100,15 @@ func (s *keyStep[W]) scoreDirectly(r *reading[W]) {
 	p := scalar.CachePanel{Stage: s.stage, Widened: s.widened, Heads: s.heads, HeadRows: s.perHead, Dim: s.dim}
 	p.RowBytes = s.heads * s.dim * int(unsafe.Sizeof(W(0)))
 	tile := s.evenTile(layout.DirectRows)
+	if !s.prefetching && p.RowBytes < longRow { // Nothing has asked for the first sweep, and short rows are slow to read unasked.
+		prefetchHead(s.keyRows.inOrder[r.start:][:r.lead], hilo.View[byte](r.k), 1, p.RowBytes)
+	}
+	s.prefetching = true
 	for j := r.start; j < r.stop; j += keysPerCall() {
-		next, soon := r.k, j+r.ahead
-		p.Offsets, p.Ahead = s.keyOffsets[j:], s.keyOffsets[soon:]
+		next, soon := r.k, j+r.lead
+		p.Offsets, p.Ahead = s.keyRows.inOrder[j:], s.keyRows.inStreams[soon:]
 		if soon >= r.stop && !s.sharesHead {
-			next, p.Ahead = r.v, s.valueOffsets[min(r.start+soon-r.stop, r.stop):]
+			next, p.Ahead = r.v, s.valueRows.inStreams[r.start+soon-r.stop:]
 		}
 		for i := 0; i < s.perHead; i += tile {
 			p.Scores, p.Vectors, p.Rows = s.scores[i*keyBlock+j:], s.scaledQueries[i*layout.HeadStride:], min(tile, s.perHead-i)
@@ -159,13 +139,11 @@ func (s *keyStep[W]) sumDirectly(r *reading[W]) {
 	step, tile := s.valuesPerCall(p.RowBytes), s.evenTile(layout.DirectRows)
 	for j := s.from &^ (step - 1); j < s.to; j += step {
 		from := max(j, s.from)
-		p.Offsets, p.Keys = s.valueOffsets[from:], min(j+step, s.to)-from
-		// A step that is part of a panel prefetches its part of a later one.
-		soon, part := j/layout.Panel*layout.Panel+r.ahead, j%layout.Panel/tuning.Streams
-		next := r.v
-		p.Ahead = s.valueOffsets[soon+part:]
+		p.Offsets, p.Keys = s.valueRows.inOrder[from:], min(j+step, s.to)-from
+		next, soon := r.v, j+r.lead
+		p.Ahead = s.valueRows.inStreams[soon:]
 		if soon >= r.stop && !s.sharesHead {
-			next, p.Ahead = r.k, s.keyOffsets[soon+part:]
+			next, p.Ahead = r.k, s.keyRows.inStreams[soon:]
 		}
 		for i := 0; i < s.perHead; i += tile {
 			p.Scores, p.Vectors, p.Rows = s.scores[i*keyBlock+from:], s.chains[i*layout.HeadStride:], min(tile, s.perHead-i)
@@ -182,7 +160,7 @@ func (s *keyStep[W]) redoChain(i int, v []W) {
 	s.eachUnmasked(i, func(from, to int) {
 		var nowhere [layout.Panel]int
 		sumValues(v, v, &scalar.CachePanel{
-			Scores: s.scores[i*keyBlock+from:], Vectors: s.chain(i), Offsets: s.valueOffsets[from:], Ahead: nowhere[:],
+			Scores: s.scores[i*keyBlock+from:], Vectors: s.chain(i), Offsets: s.valueRows.inOrder[from:], Ahead: nowhere[:],
 			Keys: to - from, Heads: 1, Rows: 1, Dim: s.columns, RowBytes: math.MaxInt,
 		})
 	})

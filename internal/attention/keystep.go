@@ -28,8 +28,9 @@ type keyStep[W Weight] struct {
 	places         []int // each row's query and head, since dividing for them is slow
 
 	packing[W]
-	keyOffsets, valueOffsets []int
-	stage, widened           []float32
+	keyRows, valueRows rowLists
+	prefetching        bool // since an earlier block
+	stage, widened     []float32
 }
 
 // weighedRows is the most rows in one step of the softmax.
@@ -119,7 +120,7 @@ func (s *keyStep[W]) locate(end int) {
 	}
 	start, stop := wholeCalls(s.from, end)
 	scalar.Fill(s.cacheRows[start:s.from], s.cacheRows[s.from])
-	scalar.Fill(s.cacheRows[end:min(stop+mostKeysAhead, len(s.cacheRows))], s.cacheRows[end-1])
+	scalar.Fill(s.cacheRows[end:min(stop+longestSweep, len(s.cacheRows))], s.cacheRows[end-1])
 }
 
 // place returns the query and the head of row i.

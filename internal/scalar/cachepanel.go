@@ -6,7 +6,7 @@ type CachePanel struct {
 	Scores, Vectors []float32
 	// Stage is room for 2*Panel dimensions of the keys, and Widened for Panel x Panel elements. Both start on a cache line.
 	Stage, Widened []float32
-	// Where each row starts in bytes: Offsets in the cache, and Ahead in what is prefetched.
+	// Where each row starts in bytes: Offsets in the cache, and Ahead in what is prefetched. The streams take Ahead's rows in turn.
 	Offsets, Ahead         []int
 	Keys, Heads, Rows, Dim int
 	RowBytes               int // that all the heads have of a row
