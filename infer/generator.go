@@ -45,7 +45,7 @@ type GeneratorInfo struct {
 
 // OpenGenerator loads a model: a name on Hugging Face, a folder, or a GGUF file. ctx governs only the loading.
 //
-// Options.CacheBytes defaults to the size of one full context, but to at least 1 GiB and at most 4 GiB.
+// Options.CacheBytes defaults to the size of one full context, but to at least 1 GiB and at most 4.125 GiB.
 // A model with recurrent layers gets room for 8 more states. That is a bound: the cache takes memory only as it fills.
 func OpenGenerator(ctx context.Context, name string, o Options) (*Generator, error) {
 	g := &Generator{truncate: o.Truncate, life: lifetime.New(o.Pool)}

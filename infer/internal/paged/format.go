@@ -21,8 +21,8 @@ func formatOf[W nn.Weight]() Format { return Format{binary.Size(W(0)), put[W], a
 
 // layerPages is one layer's share of the pages of its kind.
 type layerPages struct {
-	data                []byte
-	width, layers, rank int
+	data                        []byte
+	width, stride, layers, rank int
 }
 
 func put[W nn.Weight](data []byte, at int, row []float32) {
@@ -30,10 +30,10 @@ func put[W nn.Weight](data []byte, at int, row []float32) {
 }
 
 func attend[W nn.Weight](pool *nn.Pool, dst, queries hilo.Matrix[float32], from layerPages, batch []nn.Sequence, o nn.AttentionOptions) {
-	data, block := hilo.View[W](from.data), Rows*from.width
+	data, block := hilo.View[W](from.data), Rows*from.stride
 	// Each matrix has all rows from the layer's block in the first page on.
-	rows := len(data)/from.width - (2*from.layers-1)*Rows
-	keys := hilo.Matrix[W]{Rows: rows, Cols: from.width, Data: data[2*from.rank*block:]}
-	values := hilo.Matrix[W]{Rows: rows, Cols: from.width, Data: keys.Data[block:]}
+	rows := len(data)/from.stride - (2*from.layers-1)*Rows
+	keys := hilo.Matrix[W]{Rows: rows, Cols: from.width, Stride: from.stride, Data: data[2*from.rank*block:]}
+	values := hilo.Matrix[W]{Rows: rows, Cols: from.width, Stride: from.stride, Data: keys.Data[block:]}
 	nn.AttentionBatch(pool, dst, queries, keys, values, Rows, batch, o)
 }

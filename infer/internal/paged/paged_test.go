@@ -262,7 +262,12 @@ func TestRandomTextsKeepTheirContent(t *testing.T) {
 }
 
 func TestAStoreGivesTheBitsOfPlainAttention(t *testing.T) {
-	const width, window, tokens = 20, 19, 7*rows + 5
+	t.Run("narrow rows", func(t *testing.T) { compareWithPlainAttention(t, 20, 2) })
+	t.Run("padded rows", func(t *testing.T) { compareWithPlainAttention(t, 1024, 16) })
+}
+
+func compareWithPlainAttention(t *testing.T, width, heads int) {
+	const window, tokens = 19, 7*rows + 5
 	layers := []paged.Kind{paged.Sliding, paged.Full, paged.Sliding, paged.Full, paged.Full}
 	random := rand.New(rand.NewPCG(2, 0))
 	matrix := func(rows int) hilo.Matrix[float32] {
@@ -291,7 +296,7 @@ func TestAStoreGivesTheBitsOfPlainAttention(t *testing.T) {
 			}
 		}
 		for layer, kind := range layers {
-			query, got, want, o := matrix(1), matrix(1), matrix(1), nn.AttentionOptions{Heads: 2}
+			query, got, want, o := matrix(1), matrix(1), matrix(1), nn.AttentionOptions{Heads: heads}
 			b.store.Attend(nil, layer, got, query, []int{1}, o)
 			if kind == paged.Sliding {
 				o.Window = window

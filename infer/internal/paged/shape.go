@@ -45,10 +45,20 @@ func (s Shape) slotBytes() (bytes [kinds]int64) {
 		if kind == Recurrent {
 			bytes[kind] += 4 * int64(s.stateStride())
 		} else {
-			bytes[kind] += 2 * Rows * int64(s.Width) * int64(s.Format.bytes)
+			bytes[kind] += 2 * Rows * int64(s.rowStride()) * int64(s.Format.bytes)
 		}
 	}
 	return bytes
+}
+
+// rowStride is the elements from one token's keys to the next's. Attention reads a page's rows side by side, and
+// rows that are a multiple of 2 KiB apart would compete for one or two sets of the first cache. Those get a line more.
+func (s Shape) rowStride() int {
+	const crowding, cacheLine = 2 << 10, 64
+	if s.Width%(crowding/s.Format.bytes) == 0 {
+		return s.Width + cacheLine/s.Format.bytes
+	}
+	return s.Width
 }
 
 // stateStride starts each layer's state on a cache line.
@@ -100,7 +110,7 @@ func (s Shape) MostBytes() int64 {
 	}
 	most := addressable / max(regions, 1)
 	if s.Width > 0 {
-		most = min(most, math.MaxInt32*int64(s.Width)*int64(s.Format.bytes)) // A row's number is an int32.
+		most = min(most, math.MaxInt32*int64(s.rowStride())*int64(s.Format.bytes)) // A row's number is an int32.
 	}
 	return most
 }

@@ -59,10 +59,10 @@ func NewStore(s Shape, budget int64) (*Store, error) {
 
 // Put sets the keys and values of the token in that row of the step. Calls for different rows may be concurrent.
 func (s *Store) Put(layer, row int, keys, values []float32) {
-	kind, width := s.shape.Layers[layer], s.shape.Width
-	at := (s.paged[kind].rows[row] + 2*s.rank[layer]*Rows) * width
+	kind, width, stride := s.shape.Layers[layer], s.shape.Width, s.shape.rowStride()
+	at := (s.paged[kind].rows[row] + 2*s.rank[layer]*Rows) * stride
 	s.shape.Format.put(s.data[kind], at, keys[:width])
-	s.shape.Format.put(s.data[kind], at+Rows*width, values[:width])
+	s.shape.Format.put(s.data[kind], at+Rows*stride, values[:width])
 }
 
 // Attend is causal attention in one layer, within the window if that is a sliding one. It sets o.Causal and o.Window itself.
@@ -78,7 +78,7 @@ func (s *Store) Attend(pool *nn.Pool, layer int, dst, queries hilo.Matrix[float3
 		batch[i].Queries = counts[0] + guesses // One sequence reads the keys once for all.
 		counts = counts[1+guesses:]
 	}
-	from := layerPages{data: s.data[kind], width: s.shape.Width, layers: s.layers[kind], rank: s.rank[layer]}
+	from := layerPages{data: s.data[kind], width: s.shape.Width, stride: s.shape.rowStride(), layers: s.layers[kind], rank: s.rank[layer]}
 	s.shape.Format.attend(pool, dst, queries, from, batch, o)
 }
 
