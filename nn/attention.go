@@ -39,8 +39,8 @@ type AttentionOptions struct {
 
 // Attention sets each head of dst to softmax(q k' * Scale + Mask) v. q is
 // [queries, Heads*dim] and k is [keys, KVHeads*dim]. v's heads may have another
-// width: v is [keys, KVHeads*width] and dst is [queries, Heads*width]. Its memory
-// doesn't depend on the number of keys, except for two bytes for each 6 x 128 elements of a mask.
+// width: v is [keys, KVHeads*width] and dst is [queries, Heads*width]. Its memory has a bound
+// that doesn't depend on the number of keys, except for two bytes for each 6 x 128 elements of a mask.
 //
 // A masked key contributes nothing, even if its rows hold NaN, and a query with
 // no key left gives zeros. A query's result has the same bits in a long prompt

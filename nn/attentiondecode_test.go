@@ -49,6 +49,43 @@ func TestAttentionSharesAHeadAmongWorkers(t *testing.T) {
 	}
 }
 
+func TestAttentionSharesKeysAmongWorkers(t *testing.T) {
+	shapes := []attentionShape{
+		{queries: 2, keys: 1400, heads: 4, dim: 16, valueDim: 32, causal: true, window: 700, sinks: true},
+	}
+	if !testing.Short() {
+		shapes = append(shapes, []attentionShape{
+			{queries: 1, keys: 515, heads: 5, dim: 64},
+			{queries: 1, keys: 3300, heads: 12, kvHeads: 3, dim: 32, causal: true, softcap: 2},
+			{queries: 4, keys: 2049, heads: 17, dim: 256, valueDim: 16, causal: true},
+			{queries: 3, keys: 2300, heads: 6, dim: 48, window: 1153},
+		}...)
+	}
+	random := kt.Random()
+	for _, s := range shapes {
+		c := newAttentionCase[hilo.Float16](t, random, s)
+		for _, workers := range []int{2, 7, 16}[:3/kt.Stride(3)] {
+			c.check(t, newPool(t, workers))
+		}
+		checkBatch(t, random, newPool(t, 4), 16, []attentionCase[hilo.Float16]{c, c})
+	}
+}
+
+// Each head has one key that changes how the blocks after it are weighed, which another worker does.
+func TestAttentionWithExtremesInOneWorkersKeys(t *testing.T) {
+	extremes := []float32{inf, -inf, inf - inf, 300, -300}
+	s := attentionShape{queries: 2, keys: 1200, heads: len(extremes) + 1, dim: 16, causal: true}
+	pool := newPool(t, 2)
+	for _, key := range []int{3, 700, s.keys - 1} {
+		c := newAttentionCase[float32](t, kt.Random(), s)
+		for h, x := range extremes {
+			c.k.Row(key)[h*s.dim] = x
+		}
+		c.v.Row(key)[len(extremes)*s.dim] = inf
+		kt.Equal(t, "with a pool", c.run(t, pool), c.run(t, nil))
+	}
+}
+
 // The first run's scores are all -Inf, so it adds only a NaN to one column. Workers on the other columns never see that.
 func TestAttentionWithANaNInOneWorkersColumns(t *testing.T) {
 	const run = 1024
@@ -66,6 +103,12 @@ func TestAttentionWithANaNInOneWorkersColumns(t *testing.T) {
 		t.Fatalf("the first columns are %v, want a NaN and a number", want[:2])
 	}
 	kt.Equal(t, "with a pool", c.run(t, newPool(t, 2)), want)
+}
+
+func TestAttentionOnSharedKeysAllocatesNothing(t *testing.T) {
+	const width = 128
+	pool, q, dst, cache := newPool(t, 2), zeros(1, width), zeros(1, width), zeros(600, width)
+	kt.NoAllocation(t, func() { nn.Attention(pool, dst, q, cache, cache, nn.AttentionOptions{Heads: 2}) })
 }
 
 func TestAttentionOnASharedHeadAllocatesNothing(t *testing.T) {

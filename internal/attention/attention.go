@@ -1,7 +1,7 @@
 // Package attention computes nn.Attention and nn.AttentionBatch, on checked arguments.
 //
 // It takes the keys a block at a time with an online softmax (Milakov and Gimelshein), as FlashAttention does.
-// survey.go finds what the masks hide, plan.go and sharedhead.go cut a call into tasks,
+// survey.go finds what the masks hide, plan.go, sharedkeys.go and sharedhead.go cut a call into tasks,
 // keystep.go takes a task through one block, and merge.go joins the results.
 package attention
 

@@ -4,7 +4,6 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pass"
 	"github.com/hilo/hilo/internal/scalar"
@@ -66,27 +65,39 @@ func wholeCalls(from, to int) (start, stop int) {
 
 func (s *keyStep[W]) attendDirectly() {
 	var r reading[W]
-	if s.sharesHead {
+	if s.sharing == sharesHead {
 		r = s.startReading(s.columns)
 		copy(s.scores, s.sharedBlock())
 	} else {
 		r = s.startReading(s.dim)
 		s.scoreDirectly(&r)
 	}
+	s.hideUnseen(&r)
+	s.weighAndSum(&r)
+	for i := range s.count {
+		s.addChain(i, s.chain(i))
+	}
+}
+
+func (s *keyStep[W]) hideUnseen(r *reading[W]) {
 	if !s.seeAll(0, s.perHead-1, r.start, r.stop) {
 		s.maskScores(0, s.count, s.scores, r.start, r.stop)
 	}
+}
+
+// weighAndSum takes the rows from their scores to their chains.
+func (s *keyStep[W]) weighAndSum(r *reading[W]) {
 	for i := 0; i < s.count; i += weighedRows {
 		s.weigh(i, min(i+weighedRows, s.count), s.scores[i*keyBlock+r.start:], r.stop-r.start)
 	}
-	s.sumDirectly(&r)
-
-	someHidden := !s.seeAll(0, s.perHead-1, s.from, s.to)
+	s.sumDirectly(r)
+	if s.seeAll(0, s.perHead-1, s.from, s.to) {
+		return
+	}
 	for i := range s.count {
-		if someHidden && !allFinite(s.chain(i)) {
+		if !allFinite(s.chain(i)) {
 			s.redoChain(i, r.v[i/s.perHead*s.valueDim:])
 		}
-		s.addChain(i, s.chain(i))
 	}
 }
 
@@ -100,14 +111,11 @@ func (s *keyStep[W]) scoreDirectly(r *reading[W]) {
 	p := scalar.CachePanel{Stage: s.stage, Widened: s.widened, Heads: s.heads, HeadRows: s.perHead, Dim: s.dim}
 	p.RowBytes = s.heads * s.dim * int(unsafe.Sizeof(W(0)))
 	tile := s.evenTile(layout.DirectRows)
-	if !s.prefetching && p.RowBytes < longRow { // Nothing has asked for the first sweep, and short rows are slow to read unasked.
-		prefetchHead(s.keyRows.inOrder[r.start:][:r.lead], hilo.View[byte](r.k), 1, p.RowBytes)
-	}
-	s.prefetching = true
+	s.prefetchFirst(r.k, s.keyRows.inOrder[r.start:][:r.lead], p.RowBytes)
 	for j := r.start; j < r.stop; j += keysPerCall() {
 		next, soon := r.k, j+r.lead
 		p.Offsets, p.Ahead = s.keyRows.inOrder[j:], s.keyRows.inStreams[soon:]
-		if soon >= r.stop && !s.sharesHead {
+		if soon >= r.stop && s.sharing == alone {
 			next, p.Ahead = r.v, s.valueRows.inStreams[r.start+soon-r.stop:]
 		}
 		for i := 0; i < s.perHead; i += tile {
@@ -137,12 +145,13 @@ func (s *keyStep[W]) sumDirectly(r *reading[W]) {
 	p := scalar.CachePanel{Widened: s.widened, Heads: s.heads, HeadRows: s.perHead, Dim: s.columns}
 	p.RowBytes = s.heads * s.columns * int(unsafe.Sizeof(W(0)))
 	step, tile := s.valuesPerCall(p.RowBytes), s.evenTile(layout.DirectRows)
+	s.prefetchFirst(r.v, s.valueRows.inOrder[r.start:][:r.lead], p.RowBytes)
 	for j := s.from &^ (step - 1); j < s.to; j += step {
 		from := max(j, s.from)
 		p.Offsets, p.Keys = s.valueRows.inOrder[from:], min(j+step, s.to)-from
 		next, soon := r.v, j+r.lead
 		p.Ahead = s.valueRows.inStreams[soon:]
-		if soon >= r.stop && !s.sharesHead {
+		if soon >= r.stop && s.sharing == alone {
 			next, p.Ahead = r.k, s.keyRows.inStreams[soon:]
 		}
 		for i := 0; i < s.perHead; i += tile {

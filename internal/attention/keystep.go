@@ -29,7 +29,7 @@ type keyStep[W Weight] struct {
 
 	packing[W]
 	keyRows, valueRows rowLists
-	prefetching        bool // since an earlier block
+	prefetching        bool // The task is past its first sweep.
 	stage, widened     []float32
 }
 
@@ -71,22 +71,27 @@ func carveInts(scratch *[]float32, n int) []int {
 	return hilo.View[int](layout.Carve(scratch, 2*n))[:n]
 }
 
-// attendRun sets the rows' states to what one run of keys gives.
-func (s *keyStep[W]) attendRun(run int, state []float32) {
+func (s *keyStep[W]) startRun(state []float32) {
 	s.states, s.maxima = layout.Carve(&state, s.count*s.stateSize), state[:s.count]
 	scalar.Clear(s.states)
 	scalar.Fill(s.maxima, minusInf())
+}
+
+// attendRun sets the rows' states to what one run of keys gives.
+func (s *keyStep[W]) attendRun(run int, state []float32) {
+	s.startRun(state)
 	stop := min(s.spanEnd, (run+1)*keyRun)
 	for key := max(run*keyRun, s.spanStart/keyBlock*keyBlock); key < stop; key += keyBlock {
-		if !s.enterBlock(key) {
-			continue
-		}
-		if s.isDirect() {
+		switch {
+		case !s.enterBlock(key):
+		case s.sharing == sharesKeys:
+			s.addRecord()
+		case s.isDirect():
 			s.attendDirectly()
-			continue
-		}
-		for head := range s.heads {
-			s.attendPacked(head)
+		default:
+			for head := range s.heads {
+				s.attendPacked(head)
+			}
 		}
 	}
 }

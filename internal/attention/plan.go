@@ -16,6 +16,15 @@ const (
 	waveElements = 1 << 18 // of their unmerged runs, unless that leaves a worker idle
 )
 
+// A sharing says how workers divide rows that have too few heads or runs of keys for a task each.
+type sharing uint8
+
+const (
+	alone      sharing = iota
+	sharesHead         // see sharedhead.go
+	sharesKeys         // see sharedkeys.go
+)
+
 type task struct {
 	sequence, firstRow  int // firstRow is the sequence's, in Q
 	firstQuery, queries int
@@ -23,8 +32,8 @@ type task struct {
 	spanStart, spanEnd  int // see span
 	// A task sums all columns of its heads' values, unless it shares a head with others. See sharedhead.go.
 	firstColumn, columns int
-	sharesHead           bool
-	scoresAt             int // in the wave's sharedScores, of key 0. It is negative if the first blocks are left out.
+	sharing              sharing
+	scoresAt             int // in the wave's sharedScores, of key 0's scores or record. It is negative if the first blocks are left out.
 	// A task on one run leaves its result in the wave, at slot. Any other has a slot of -1.
 	run, slot int
 }
@@ -43,6 +52,7 @@ type wave struct {
 	rowsPerMerge  int
 
 	scorings     []task // that run first
+	summings     []task // that run second
 	sharedScores pool.Scratch
 	scored       int // the size of all shared scores
 
@@ -60,7 +70,7 @@ func (w *wave) end() {
 }
 
 func (w *wave) clear() {
-	w.tasks, w.scorings = w.tasks[:0], w.scorings[:0]
+	w.tasks, w.scorings, w.summings = w.tasks[:0], w.scorings[:0], w.summings[:0]
 	w.largest, w.slotted, w.mergeRows, w.scored = 0, 0, 0, 0
 }
 
@@ -99,15 +109,22 @@ func (c *Call[W]) planAndRun(p *pool.Pool) {
 		s := c.sequence(i)
 		if s.Queries > 0 {
 			t, part := task{sequence: i, firstRow: firstRow, columns: c.valueDim}, c.work(s)/total
-			if workers := c.workersPerHead(s, part); workers > 1 {
-				c.planSharedHeads(t, workers)
-			} else {
-				c.planSequence(t, int(float64(tasks)*part)+1)
-			}
+			c.plan(t, int(float64(tasks)*part)+1, c.workersPerHead(s, part))
 		}
 		firstRow += s.Queries
 	}
 	c.runWave()
+}
+
+// plan takes the first way that suits the sequence of t.
+func (c *Call[W]) plan(t task, wanted, workersPerHead int) {
+	switch {
+	case c.planSharedKeys(t, min(wanted, c.team.Workers())):
+	case workersPerHead > 1:
+		c.planSharedHeads(t, workersPerHead)
+	default:
+		c.planSequence(t, wanted)
+	}
 }
 
 // planSequence cuts the sequence of t into about as many tasks as wanted, or more.
@@ -145,12 +162,16 @@ func (c *Call[W]) queriesPerTask(s *Sequence, wanted int) int {
 	return queries
 }
 
+func (c *Call[W]) mostHeads(queries int) int {
+	return min(mostRows/(queries*c.group), widestStretch/max(c.dim, c.valueDim, 1))
+}
+
 // headsPerTask gives a task of few queries several heads, so that it reads longer stretches of the cache.
 // Short stretches of a long cache take up to twice the time, so there the runs of keys make most of the tasks.
 func (c *Call[W]) headsPerTask(s *Sequence, queries, wanted int) int {
 	const fewRuns, manyRuns = 4, 16
 	dim := max(c.dim, c.valueDim, 1)
-	heads := min(mostRows/(queries*c.group), widestStretch/dim)
+	heads := c.mostHeads(queries)
 	runs, workers := c.keysPerQuery(s)/keyRun, min(wanted, c.team.Workers())
 	switch {
 	case runs < fewRuns:
@@ -191,6 +212,11 @@ func (c *Call[W]) enlist(t task, onOneRun bool) {
 		c.mergeRows = max(c.mergeRows, rows.count)
 	}
 	c.tasks = append(c.tasks, t)
+	c.makeRoomFor(&t)
+}
+
+func (c *Call[W]) makeRoomFor(t *task) {
+	rows := c.rowsOf(t)
 	c.largest = max(c.largest, rows.scratchElements())
 }
 
@@ -205,6 +231,9 @@ func (c *Call[W]) runWave() {
 	if len(c.scorings) > 0 {
 		c.sharedScores.Reserve(c.scored)
 		c.team.Run((*scoring[W])(c), len(c.scorings), c.largest, c.own)
+	}
+	if len(c.summings) > 0 {
+		c.team.Run((*summing[W])(c), len(c.summings), c.largest, c.own)
 	}
 	c.slots.Reserve(c.slotted)
 	c.team.Run(c, len(c.tasks), c.largest, c.own)

@@ -3,6 +3,7 @@ package attention
 import (
 	"unsafe"
 
+	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/tuning"
 )
@@ -62,6 +63,14 @@ func sweepOf(keys, rowBytes int) int {
 		rows *= 2
 	}
 	return rows
+}
+
+// prefetchFirst asks for a task's first sweep, which has no sweep before it to do so. Long rows gain nothing by that.
+func (s *keyStep[W]) prefetchFirst(cache []W, offsets []int, rowBytes int) {
+	if !s.prefetching && rowBytes < longRow {
+		prefetchHead(offsets, hilo.View[byte](cache), 1, rowBytes)
+	}
+	s.prefetching = true
 }
 
 // list fills l for rows that are so many bytes apart.

@@ -3,8 +3,8 @@ package attention
 import "github.com/hilo/hilo/internal/layout"
 
 // This file lets several workers share one of the cache's heads, when a few queries have too few heads and runs of keys
-// to keep them busy. A run can't be cut between keys, since each block's weights depend on the blocks before it.
-// So the workers first score a stretch of the keys each. Then each takes the whole softmax, which is little work,
+// to keep them busy. It takes the cases that sharedkeys.go leaves, such as a cache with one head.
+// The workers first score a stretch of the keys each. Then each takes the whole softmax, which is little work,
 // and sums some columns of the values. No sum changes its order, and the cache is read once.
 
 const (
@@ -26,7 +26,7 @@ func (c *Call[W]) wholeRuns(s *Sequence) int { return max(c.keysPerQuery(s)/keyR
 // planSharedHeads gives each head of t's sequence to that many workers.
 func (c *Call[W]) planSharedHeads(t task, workers int) {
 	s := c.sequence(t.sequence)
-	t.queries, t.heads, t.sharesHead = s.Queries, 1, true
+	t.queries, t.heads, t.sharing = s.Queries, 1, sharesHead
 	rows, runs := c.rowsOf(&t), c.wholeRuns(s)
 	columns := layout.RoundUp(layout.CeilDiv(c.valueDim, workers/runs), fewestColumns)
 	if runs > 1 {
@@ -72,7 +72,11 @@ func (j *scoring[W]) Run(task, _ int, scratch []float32) {
 	s := keyStep[W]{taskRows: c.rowsOf(&c.scorings[task])}
 	s.start(scratch)
 	for key := s.spanStart / keyBlock * keyBlock; key < s.spanEnd; key += keyBlock {
-		if s.enterBlock(key) {
+		switch {
+		case !s.enterBlock(key):
+		case s.sharing == sharesKeys:
+			s.scoreIntoRecord()
+		default:
 			r := s.startReading(s.dim)
 			s.scores = s.sharedBlock()
 			s.scoreDirectly(&r)
