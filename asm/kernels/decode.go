@@ -33,18 +33,12 @@ func zeroSums(b *isa.Builder, t isa.Type, rows, parts int) []isa.Vec {
 	return sums
 }
 
-// loadWide loads one register of float32 from a cache of any format, for that many rows to multiply.
-func loadWide(b *isa.Builder, p isa.Int, index, rows int) isa.Vec {
+// loadWide loads one register of float32 from a cache of any format.
+func loadWide(b *isa.Builder, p isa.Int, index int) isa.Vec {
 	if p.Elem == isa.BF16 {
 		return p.To(isa.U16).LoadToTop(index).As(isa.F32)
 	}
-	v := p.Load(index, b.Whole(isa.F32, 1))
-	if p.Elem == isa.F16 && rows <= 2 && b.Width() == 32 {
-		// The copy keeps the load out of the conversion. A Zen 1 decodes the two as one
-		// instruction a cycle slower, and so few fmas don't hide that.
-		v = v.Copy()
-	}
-	return widen(v)
+	return widen(p.Load(index, b.Whole(isa.F32, 1)))
 }
 
 // scoreKeys gives each key a lane, and takes a panel of them or two registers, whichever is more. Dim is a multiple of a panel.
@@ -112,7 +106,7 @@ func scoreStagedKeys(keys cachedKeys, rows int) {
 		column := func(k int) isa.Vec {
 			var parts [stagedParts]isa.Vec
 			for part := range parts {
-				parts[part] = relay.register(k*stagedParts+part, func() isa.Vec { return stage.column(k, part, rows) })
+				parts[part] = relay.register(k*stagedParts+part, func() isa.Vec { return stage.column(k, part) })
 			}
 			return isa.Concat(parts[:]...)
 		}
@@ -224,7 +218,7 @@ func addValues(g rowGroup, sums []isa.Vec, cache, weights isa.Int, steps []int, 
 			for key := range step {
 				var values func(part int) isa.Vec
 				if !relay.reads {
-					values = wideParts(b, offsets.LoadInt(key).Add(cache).To(cache.Elem), g.count)
+					values = wideParts(b, offsets.LoadInt(key).Add(cache).To(cache.Elem))
 				}
 				outerProduct(sums, false, func(row int) isa.Multiplier { return weight(row, key) }, func(part int) isa.Vec {
 					return relay.register(key*parts+part, func() isa.Vec { return values(part) })
@@ -256,10 +250,10 @@ func weightsOf(b *isa.Builder, g rowGroup, weights isa.Int, keys int) func(row, 
 }
 
 // wideParts returns a function that gives a row of the cache as float32, a register at a time and in order.
-func wideParts(b *isa.Builder, row isa.Int, rows int) func(part int) isa.Vec {
+func wideParts(b *isa.Builder, row isa.Int) func(part int) isa.Vec {
 	lanes := b.Lanes(isa.F32)
 	if row.Elem.Size != 2 || !b.Has(isa.WidenUpper, isa.F16) {
-		return func(part int) isa.Vec { return loadWide(b, row, part*lanes, rows) }
+		return func(part int) isa.Vec { return loadWide(b, row, part*lanes) }
 	}
 	var pair isa.Vec
 	return func(part int) isa.Vec {

@@ -139,8 +139,8 @@ func (s keyStage) fill(slab isa.Int) {
 	}
 }
 
-// column returns a part of the ready slab's column k as float32, for that many rows to multiply.
-func (s keyStage) column(k, part, rows int) isa.Vec {
+// column returns a part of the ready slab's column k as float32.
+func (s keyStage) column(k, part int) isa.Vec {
 	t, one := s.cache.Elem, s.b.Whole(isa.F32, 1)
 	switch t {
 	case isa.BF16:
@@ -148,7 +148,7 @@ func (s keyStage) column(k, part, rows int) isa.Vec {
 	case isa.F16:
 		k = k%halvesPerZip*2 + k/halvesPerZip
 	}
-	return loadWide(s.b, s.ready.To(t), part*s.partBytes()/t.Size+k*one.Lanes, rows)
+	return loadWide(s.b, s.ready.To(t), part*s.partBytes()/t.Size+k*one.Lanes)
 }
 
 // zipBytes is the part of a register within which x86 shuffles cheaply.
