@@ -20,14 +20,17 @@ func servingWorks(add addWork) {
 	add("Attention one query, 2048 keys, float32", againstTorch[float32](1, 2048, ""))
 	add("Attention one query, 2048 keys, Float16", againstTorch[hilo.Float16](1, 2048, ""))
 	for _, group := range []int{1, 4} {
-		add(fmt.Sprint("Attention one query, 256 MB of float32, groups of ", group), longCache[float32](group, 128, false))
+		add(fmt.Sprint("Attention one query, 256 MB of float32, groups of ", group), longCache[float32](group, 128, 1024, false))
 	}
 	for _, group := range []int{1, 4, 8} {
-		add(fmt.Sprint("Attention one query, 256 MB of Float16, groups of ", group), longCache[hilo.Float16](group, 128, false))
+		add(fmt.Sprint("Attention one query, 256 MB of Float16, groups of ", group), longCache[hilo.Float16](group, 128, 1024, false))
 		for _, dim := range []int{64, 128, 256} {
 			name := fmt.Sprint("AttentionBatch one query, 256 MB of Float16 in pages, heads of ", dim, ", groups of ", group)
-			add(name, longCache[hilo.Float16](group, dim, true))
+			add(name, longCache[hilo.Float16](group, dim, 1024, true))
 		}
+		name := fmt.Sprint("AttentionBatch one query, 256 MB of Float16 in pages, two heads of 128, groups of ", group)
+		add(name, longCache[hilo.Float16](group, 128, 256, true))
+		add(fmt.Sprint("AttentionBatch one query, 64 layers of 1024 keys, two workers, groups of ", group), manyLayers(group))
 	}
 	add("Attention one query, one KV head, two workers", sharedHead(16384, 0))
 	add("Attention one query, one KV head, a window of 512, two workers", sharedHead(1000, 512))
@@ -79,9 +82,9 @@ func againstTorch[W nn.Weight](queries, keys int, headline string) func(*bench) 
 }
 
 // longCache is held to the slower of two limits: reading the cache, and widening and multiplying it.
-func longCache[W nn.Weight](group, dim int, paged bool) func(*bench) {
+func longCache[W nn.Weight](group, dim, width int, paged bool) func(*bench) {
 	return func(b *bench) {
-		const width, pageRows, bytes = 1024, 16, 256 << 20
+		const pageRows, bytes = 16, 256 << 20
 		elements := bytes / len(hilo.View[byte](make([]W, 1)))
 		keys, kvHeads := elements/(2*width), width/dim
 		a := newAttention[W](b, 1, keys, group*kvHeads, kvHeads, dim)
@@ -101,6 +104,22 @@ func longCache[W nn.Weight](group, dim int, paged bool) func(*bench) {
 			return max(reading, multiplying), errors.Join(errReading, err)
 		}}))
 		b.against(noTarget, memory)
+	}
+}
+
+// manyLayers is a step of decoding, with caches that come from memory and have only one run of keys each.
+func manyLayers(group int) func(*bench) {
+	return func(b *bench) {
+		const layers, keys, pageRows, kvHeads = 64, 1024, 16, 8
+		a, batch := newAttention[hilo.Float16](b, 1, layers*keys, group*kvHeads, kvHeads, 128), scatteredPages(layers, keys, pageRows)
+		step := func(pool *nn.Pool) {
+			for layer := range layers {
+				nn.AttentionBatch(pool, a.dst, a.q, a.k, a.v, pageRows, batch[layer:][:1], a.o)
+			}
+		}
+		pool := b.newPool(2)
+		b.hilo(func() { step(pool) })
+		b.against(noTarget, b.ourselves("one worker", func() { step(nil) }))
 	}
 }
 
