@@ -72,10 +72,21 @@ func Panics(t testing.TB, f func(), words ...string) {
 	f()
 }
 
+// allocations is testing.AllocsPerRun, but counts again unless it finds none. That counts the whole process,
+// in which the runtime or a pool's helper may allocate once, at any moment. What f allocates is in every count.
+func allocations(runs int, f func()) (n float64) {
+	for range 3 {
+		if n = testing.AllocsPerRun(runs, f); n == 0 {
+			break
+		}
+	}
+	return n
+}
+
 // NoAllocation fails t if f allocates on any tier. Arrays that f declares show whether arguments escape.
 func NoAllocation(t *testing.T, f func()) {
 	Tiers(t, func(t *testing.T) {
-		if n := testing.AllocsPerRun(3, f); n != 0 {
+		if n := allocations(3, f); n != 0 {
 			t.Errorf("%v allocations a run", n)
 		}
 	})

@@ -201,11 +201,11 @@ func (r *runner) try(sources []array, want array, offset, alias int) {
 func (r *runner) contract() {
 	const n = 40
 	dst, sources := r.dst.draw(ordinary, r.random, r.outputs(n)), r.inputs(ordinary, n)
-	if count := testing.AllocsPerRun(2, func() { r.call(dst, sources) }); count != 0 {
+	if count := allocations(2, func() { r.call(dst, sources) }); count != 0 {
 		r.t.Errorf("%v: %v allocations a call", tier.Active, count)
 	}
 	longDst, long := r.dst.make(r.outputs(layout.Piece+1)), repeated(slices.Clone(sources), layout.Piece+1)
-	if tier.Vectorized() && testing.AllocsPerRun(1, func() { r.call(longDst, long) }) != 0 {
+	if tier.Vectorized() && allocations(1, func() { r.call(longDst, long) }) != 0 {
 		r.t.Errorf("%v: a call on more than one piece allocates", tier.Active)
 	}
 	if r.reduces && len(sources) == 1 {
