@@ -32,8 +32,8 @@ const spareStates = 8
 func sizeCache(shape paged.Shape, context int, limit int64) (int64, error) {
 	text, spare := shape.TextBytes(context), spareStates*shape.StateBytes()
 	if limit == 0 {
-		const least, most = 1 << 30, 33 << 27 // The most is 32,768 tokens of a model such as Llama 3 8B.
-		limit = min(max(text, least), most) + spare
+		const smallest, largest = 1 << 30, 33 << 27 // The largest is 32,768 tokens of a model such as Llama 3 8B.
+		limit = min(max(text, smallest), largest) + spare
 	}
 	// A full step of full contexts is more than anything can use.
 	budget := min(limit, shape.MostBytes(), schedule.StepParts*min(text+spare, shape.MostBytes()))

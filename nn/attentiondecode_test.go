@@ -71,6 +71,14 @@ func TestAttentionSharesKeysAmongWorkers(t *testing.T) {
 	}
 }
 
+// Workers share the first sequence's keys. The second has too many queries for that, so they share its heads.
+func TestAttentionSharesKeysAndHeadsInOneBatch(t *testing.T) {
+	random := kt.Random()
+	long := newAttentionCase[hilo.Float16](t, random, attentionShape{queries: 1, keys: 2000, heads: 2, dim: 16, valueDim: 64, causal: true})
+	tall := newAttentionCase[hilo.Float16](t, random, attentionShape{queries: 6, keys: 1000, heads: 2, dim: 16, valueDim: 64, causal: true})
+	checkBatch(t, random, newPool(t, 8), 16, []attentionCase[hilo.Float16]{long, tall})
+}
+
 // Each head has one key that changes how the blocks after it are weighed, which another worker does.
 func TestAttentionWithExtremesInOneWorkersKeys(t *testing.T) {
 	extremes := []float32{inf, -inf, inf - inf, 300, -300}

@@ -1,6 +1,7 @@
 package attention
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/hilo/hilo/internal/layout"
@@ -51,8 +52,7 @@ type wave struct {
 	mergeRows     int // the most rows in a slot
 	rowsPerMerge  int
 
-	scorings     []task // that run first
-	summings     []task // that run second
+	scorings     []task // that run first. Those that share keys then run again, to sum.
 	sharedScores pool.Scratch
 	scored       int // the size of all shared scores
 
@@ -70,7 +70,7 @@ func (w *wave) end() {
 }
 
 func (w *wave) clear() {
-	w.tasks, w.scorings, w.summings = w.tasks[:0], w.scorings[:0], w.summings[:0]
+	w.tasks, w.scorings = w.tasks[:0], w.scorings[:0]
 	w.largest, w.slotted, w.mergeRows, w.scored = 0, 0, 0, 0
 }
 
@@ -212,11 +212,6 @@ func (c *Call[W]) enlist(t task, onOneRun bool) {
 		c.mergeRows = max(c.mergeRows, rows.count)
 	}
 	c.tasks = append(c.tasks, t)
-	c.makeRoomFor(&t)
-}
-
-func (c *Call[W]) makeRoomFor(t *task) {
-	rows := c.rowsOf(t)
 	c.largest = max(c.largest, rows.scratchElements())
 }
 
@@ -232,8 +227,8 @@ func (c *Call[W]) runWave() {
 		c.sharedScores.Reserve(c.scored)
 		c.team.Run((*scoring[W])(c), len(c.scorings), c.largest, c.own)
 	}
-	if len(c.summings) > 0 {
-		c.team.Run((*summing[W])(c), len(c.summings), c.largest, c.own)
+	if slices.ContainsFunc(c.scorings, func(t task) bool { return t.sharing == sharesKeys }) {
+		c.team.Run((*summing[W])(c), len(c.scorings), c.largest, c.own)
 	}
 	c.slots.Reserve(c.slotted)
 	c.team.Run(c, len(c.tasks), c.largest, c.own)

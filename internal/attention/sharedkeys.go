@@ -71,8 +71,8 @@ func (c *Call[W]) planSharedKeys(t task, workers int) bool {
 		part.spanStart, part.spanEnd = t.cut(i, stretches), t.cut(i+1, stretches)
 		for part.firstHead = 0; part.firstHead < c.KVHeads; part.firstHead += heads {
 			part.heads = min(heads, c.KVHeads-part.firstHead)
-			c.scorings, c.summings = append(c.scorings, part), append(c.summings, part)
-			c.makeRoomFor(&part)
+			partRows := c.rowsOf(&part)
+			c.scorings, c.largest = append(c.scorings, part), max(c.largest, partRows.scratchElements())
 		}
 	}
 	heads = min(layout.CeilDiv(c.KVHeads, workers), heads)
@@ -109,7 +109,10 @@ type summing[W Weight] Call[W]
 // Run takes one stretch of blocks. The states that it leaves behind are of no use.
 func (j *summing[W]) Run(task, _ int, scratch []float32) {
 	c := (*Call[W])(j)
-	s := keyStep[W]{taskRows: c.rowsOf(&c.summings[task])}
+	s := keyStep[W]{taskRows: c.rowsOf(&c.scorings[task])}
+	if s.sharing != sharesKeys { // It is another sequence's, which shares a head.
+		return
+	}
 	state := layout.Carve(&scratch, s.stateElements())
 	s.start(scratch)
 	first, end := s.blocks()
