@@ -39,6 +39,9 @@ func multiplyBlocks(b *isa.Builder, f block.Format) {
 // block stays in registers, and each group of weights is used as soon as it is unpacked.
 func multiplyRow(b *isa.Builder, f block.Format) {
 	s := newStrip(b, f, b.Unroll(block.PlaneOutputs/b.Lanes(isa.I32)))
+	if zips(b) { // On NEON, whose instructions are the limit, it has not been timed.
+		s.ahead = inRuns(b, &s.Panel)
+	}
 	s.eachBlock(func() {
 		x := s.row(s.records, 0)
 		if s.r.Digits() == 1 { // Two don't fit.

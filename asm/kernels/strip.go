@@ -5,7 +5,6 @@ import (
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/internal/block"
-	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/tuning"
 )
 
@@ -22,13 +21,13 @@ type strip struct {
 	unit, block, head, body isa.Int
 	// If a unit has several blocks, each panel's head is widened to float32 once for them all, and head points among these.
 	wideHeads     func() isa.Int
-	ahead         isa.Int // what to prefetch in place of body
 	sums, records isa.Int
+	ahead         blockPrefetch
 }
 
 func newStrip(b *isa.Builder, f block.Format, parts int) *strip {
 	s := &strip{b: b, Panel: f.Layout().Panel(), r: recordFor(b, f.Layout()), span: b.Whole(isa.I32, parts)}
-	s.r.Dot = s.r.WithSeeds()
+	s.r.Dot, s.ahead = s.r.WithSeeds(), inOneRun(b, &s.Panel)
 	if s.Blocks() > 1 {
 		local := b.Local(isa.F32, tuning.Streams*s.Head/2+s.span.Lanes)
 		s.wideHeads = func() isa.Int { return local().Add(b.Width() - 1).And(-b.Width()) }
@@ -83,8 +82,10 @@ func (s *strip) eachPanel(body func()) {
 		s.body = s.head
 	}
 	panels := b.Arg("Panels")
+	s.ahead.startBlock(s.body)
 	b.DoWhile("panels", panels.Ne(0), func() {
 		body()
+		s.ahead.endPanel()
 		s.body.Inc(b.Arg("PanelStride"))
 		if s.Blocks() > 1 {
 			s.head.IncElements(s.Head / 2)
@@ -97,21 +98,16 @@ func (s *strip) eachPanel(body func()) {
 
 // eachStrip runs body for each strip of one panel.
 func (s *strip) eachStrip(body func()) {
-	s.ahead = s.b.Arg("Ahead").Add(s.body)
+	s.ahead.startPanel(s.body)
 	for s.first = 0; s.first < block.Outputs; s.first += s.span.Elements() {
 		s.b.Comment("Outputs %d to %d.", s.first, s.first+s.span.Elements()-1)
 		body()
 	}
 }
 
-// plane loads one plane for some outputs. It also asks for its share of a later block's lines. Unlike the float kernels,
-// these do too much with each line for the CPU to run far ahead by itself. A burst of prefetches would be slower.
+// plane loads one plane for some outputs, and takes its turn at prefetching.
 func (s *strip) plane(index, first int, span isa.Span) isa.Vec {
-	lines := layout.CeilDiv(s.Head+s.Block, layout.CacheLine)
-	load, loads := first/span.Elements()*s.Bits+index, block.Outputs/span.Elements()*s.Bits
-	for line := load * lines / loads; line < (load+1)*lines/loads; line++ {
-		s.ahead.PrefetchStream(line * layout.CacheLine)
-	}
+	s.ahead.keepUp(first/span.Elements()*s.Bits+index, block.Outputs/span.Elements()*s.Bits)
 	return s.body.To(isa.U32).Load((s.Head+s.CodesAt(first)+index*block.PlaneBytes)/4, span)
 }
 

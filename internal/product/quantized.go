@@ -151,6 +151,7 @@ func (b *band) multiply(sums []float32, s *segment, records []byte, first, count
 	}
 	for i := range distance {
 		t.Panels = layout.CeilDiv(count-i, distance)
+		t.PlanPrefetches(&s.Panel)
 		step := max(blocksPerCall/((b.rows+readingRows)*t.Panels*s.Blocks()), 1)
 		for unit := 0; unit < units; unit += step {
 			t.Weights = s.data[(first+i)*s.panelStride+unit*s.Unit:]

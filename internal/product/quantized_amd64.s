@@ -49013,12 +49013,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Y10
@@ -49039,6 +49038,7 @@ panels:
 	VPADDW       Y12, Y10, Y10
 	VPADDW       Y13, Y11, Y11
 	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      128(SI), Y12
 	VMOVUPS      160(SI), Y13
 	VPSRLD       $0x04, Y12, Y14
@@ -49055,7 +49055,10 @@ panels:
 	VPMADDUBSW   Y2, Y13, Y13
 	VPADDW       Y10, Y12, Y10
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   128(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      192(SI), Y12
 	VMOVUPS      224(SI), Y13
 	VPSRLD       $0x04, Y12, Y14
@@ -49072,7 +49075,8 @@ panels:
 	VPMADDUBSW   Y3, Y13, Y13
 	VPADDW       Y10, Y12, Y10
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   192(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      256(SI), Y12
 	VMOVUPS      288(SI), Y13
 	VPSRLD       $0x04, Y12, Y14
@@ -49103,7 +49107,10 @@ panels:
 	VMOVUPS      Y11, 32(BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      320(SI), Y10
 	VMOVUPS      352(SI), Y11
 	VPSRLD       $0x04, Y10, Y12
@@ -49121,7 +49128,8 @@ panels:
 	VPMADDUBSW   Y1, Y11, Y11
 	VPADDW       Y12, Y10, Y10
 	VPADDW       Y13, Y11, Y11
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      384(SI), Y12
 	VMOVUPS      416(SI), Y13
 	VPSRLD       $0x04, Y12, Y14
@@ -49138,7 +49146,10 @@ panels:
 	VPMADDUBSW   Y2, Y13, Y13
 	VPADDW       Y10, Y12, Y10
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   384(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      448(SI), Y12
 	VMOVUPS      480(SI), Y13
 	VPSRLD       $0x04, Y12, Y14
@@ -49155,8 +49166,8 @@ panels:
 	VPMADDUBSW   Y3, Y13, Y13
 	VPADDW       Y10, Y12, Y10
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   448(R8)
-	PREFETCHT1   512(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      512(SI), Y12
 	VMOVUPS      544(SI), Y13
 	VPSRLD       $0x04, Y12, Y14
@@ -49185,13 +49196,16 @@ panels:
 	VFMADD213PS  96(BX), Y9, Y11
 	VMOVUPS      Y10, 64(BX)
 	VMOVUPS      Y11, 96(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -49235,12 +49249,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Z11
@@ -49253,6 +49266,7 @@ panels:
 	VPMADDUBSW   Z2, Z11, Z11
 	VPADDW       Z12, Z11, Z11
 	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      128(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -49261,7 +49275,10 @@ panels:
 	VPANDD       Z0, Z12, Z12
 	VPMADDUBSW   Z3, Z12, Z12
 	VPADDW       Z11, Z12, Z11
-	PREFETCHT1   128(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      192(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -49270,7 +49287,8 @@ panels:
 	VPANDD       Z0, Z12, Z12
 	VPMADDUBSW   Z4, Z12, Z12
 	VPADDW       Z11, Z12, Z11
-	PREFETCHT1   192(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      256(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -49287,7 +49305,10 @@ panels:
 	VMOVUPS      Z11, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      320(SI), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z0, Z12, Z12
@@ -49297,7 +49318,8 @@ panels:
 	VPANDD       Z0, Z11, Z11
 	VPMADDUBSW   Z2, Z11, Z11
 	VPADDW       Z12, Z11, Z11
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      384(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -49306,7 +49328,10 @@ panels:
 	VPANDD       Z0, Z12, Z12
 	VPMADDUBSW   Z3, Z12, Z12
 	VPADDW       Z11, Z12, Z11
-	PREFETCHT1   384(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      448(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -49315,8 +49340,8 @@ panels:
 	VPANDD       Z0, Z12, Z12
 	VPMADDUBSW   Z4, Z12, Z12
 	VPADDW       Z11, Z12, Z11
-	PREFETCHT1   448(R8)
-	PREFETCHT1   512(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      512(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -49331,13 +49356,16 @@ panels:
 	VMULPS       Z12, Z11, Z11
 	VFMADD213PS  64(BX), Z10, Z11
 	VMOVUPS      Z11, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -49380,12 +49408,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Z10
@@ -49396,20 +49423,25 @@ panels:
 	VPANDD       Z0, Z10, Z10
 	VPDPBUSD     Z1, Z10, Z12
 	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      128(SI), Z10
 	VPSRLD       $0x04, Z10, Z11
 	VPANDD       Z0, Z11, Z11
 	VPDPBUSD     Z6, Z11, Z12
 	VPANDD       Z0, Z10, Z10
 	VPDPBUSD     Z2, Z10, Z12
-	PREFETCHT1   128(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      192(SI), Z10
 	VPSRLD       $0x04, Z10, Z11
 	VPANDD       Z0, Z11, Z11
 	VPDPBUSD     Z7, Z11, Z12
 	VPANDD       Z0, Z10, Z10
 	VPDPBUSD     Z3, Z10, Z12
-	PREFETCHT1   192(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      256(SI), Z10
 	VPSRLD       $0x04, Z10, Z11
 	VPANDD       Z0, Z11, Z11
@@ -49423,7 +49455,10 @@ panels:
 	VMOVUPS      Z10, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      320(SI), Z10
 	VPSRLD       $0x04, Z10, Z11
 	VPANDD       Z0, Z11, Z11
@@ -49431,22 +49466,26 @@ panels:
 	VPDPBUSD     Z5, Z11, Z12
 	VPANDD       Z0, Z10, Z10
 	VPDPBUSD     Z1, Z10, Z12
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      384(SI), Z10
 	VPSRLD       $0x04, Z10, Z11
 	VPANDD       Z0, Z11, Z11
 	VPDPBUSD     Z6, Z11, Z12
 	VPANDD       Z0, Z10, Z10
 	VPDPBUSD     Z2, Z10, Z12
-	PREFETCHT1   384(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      448(SI), Z10
 	VPSRLD       $0x04, Z10, Z11
 	VPANDD       Z0, Z11, Z11
 	VPDPBUSD     Z7, Z11, Z12
 	VPANDD       Z0, Z10, Z10
 	VPDPBUSD     Z3, Z10, Z12
-	PREFETCHT1   448(R8)
-	PREFETCHT1   512(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      512(SI), Z10
 	VPSRLD       $0x04, Z10, Z11
 	VPANDD       Z0, Z11, Z11
@@ -49458,13 +49497,16 @@ panels:
 	VMULPS       Z10, Z11, Z10
 	VFMADD213PS  64(BX), Z9, Z10
 	VMOVUPS      Z10, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -49522,12 +49564,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R8)
 	VMOVUPS     128(SI), Y10
@@ -49545,6 +49586,7 @@ panels:
 	VPADDW      Y12, Y10, Y10
 	VPADDW      Y13, Y11, Y11
 	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     192(SI), Y12
 	VMOVUPS     224(SI), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -49561,7 +49603,10 @@ panels:
 	VPMADDUBSW  Y1, Y13, Y13
 	VPADDW      Y10, Y12, Y10
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  128(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     256(SI), Y12
 	VMOVUPS     288(SI), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -49578,8 +49623,8 @@ panels:
 	VPMADDUBSW  Y2, Y13, Y13
 	VPADDW      Y10, Y12, Y10
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  192(R8)
-	PREFETCHT1  256(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     320(SI), Y12
 	VMOVUPS     352(SI), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -49614,7 +49659,10 @@ panels:
 	VMOVUPS     Y15, 32(BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  320(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     384(SI), Y10
 	VMOVUPS     416(SI), Y11
 	VPSRLD      $0x04, Y10, Y12
@@ -49629,7 +49677,8 @@ panels:
 	VPMADDUBSW  Y0, Y11, Y11
 	VPADDW      Y12, Y10, Y10
 	VPADDW      Y13, Y11, Y11
-	PREFETCHT1  384(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     448(SI), Y12
 	VMOVUPS     480(SI), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -49646,7 +49695,10 @@ panels:
 	VPMADDUBSW  Y1, Y13, Y13
 	VPADDW      Y10, Y12, Y10
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  448(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     512(SI), Y12
 	VMOVUPS     544(SI), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -49663,8 +49715,8 @@ panels:
 	VPMADDUBSW  Y2, Y13, Y13
 	VPADDW      Y10, Y12, Y10
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  512(R8)
-	PREFETCHT1  576(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     576(SI), Y12
 	VMOVUPS     608(SI), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -49697,13 +49749,16 @@ panels:
 	VFMADD213PS 96(BX), Y8, Y15
 	VMOVUPS     Y14, 64(BX)
 	VMOVUPS     Y15, 96(BX)
-	MOVQ        t+8(FP), R8
-	MOVQ        80(R8), R8
-	ADDQ        R8, SI
-	MOVQ        t+8(FP), R8
-	MOVQ        88(R8), R8
-	SHLQ        $0x02, R8
-	ADDQ        R8, BX
+	MOVQ        t+8(FP), R9
+	MOVQ        112(R9), R9
+	ADDQ        R9, R8
+	MOVQ        t+8(FP), R9
+	MOVQ        80(R9), R9
+	ADDQ        R9, SI
+	MOVQ        t+8(FP), R9
+	MOVQ        88(R9), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, BX
 	ADDQ        $-1, DI
 	CMPQ        DI, $+0
 	JNE         panels
@@ -49748,12 +49803,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R8)
 	VMOVUPS     128(SI), Z12
@@ -49764,6 +49818,7 @@ panels:
 	VPMADDUBSW  Z2, Z12, Z12
 	VPADDW      Z13, Z12, Z12
 	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     192(SI), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -49772,7 +49827,10 @@ panels:
 	VPANDD      Z0, Z13, Z13
 	VPMADDUBSW  Z3, Z13, Z13
 	VPADDW      Z12, Z13, Z12
-	PREFETCHT1  128(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     256(SI), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -49781,8 +49839,8 @@ panels:
 	VPANDD      Z0, Z13, Z13
 	VPMADDUBSW  Z4, Z13, Z13
 	VPADDW      Z12, Z13, Z12
-	PREFETCHT1  192(R8)
-	PREFETCHT1  256(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     320(SI), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -49801,7 +49859,10 @@ panels:
 	VMOVUPS     Z14, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  320(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     384(SI), Z12
 	VPSRLD      $0x04, Z12, Z13
 	VPANDD      Z0, Z13, Z13
@@ -49809,7 +49870,8 @@ panels:
 	VPANDD      Z0, Z12, Z12
 	VPMADDUBSW  Z2, Z12, Z12
 	VPADDW      Z13, Z12, Z12
-	PREFETCHT1  384(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     448(SI), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -49818,7 +49880,10 @@ panels:
 	VPANDD      Z0, Z13, Z13
 	VPMADDUBSW  Z3, Z13, Z13
 	VPADDW      Z12, Z13, Z12
-	PREFETCHT1  448(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     512(SI), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -49827,8 +49892,8 @@ panels:
 	VPANDD      Z0, Z13, Z13
 	VPMADDUBSW  Z4, Z13, Z13
 	VPADDW      Z12, Z13, Z12
-	PREFETCHT1  512(R8)
-	PREFETCHT1  576(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     576(SI), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -49845,13 +49910,16 @@ panels:
 	VFMADD213PS Z12, Z11, Z14
 	VFMADD213PS 64(BX), Z10, Z14
 	VMOVUPS     Z14, 64(BX)
-	MOVQ        t+8(FP), R8
-	MOVQ        80(R8), R8
-	ADDQ        R8, SI
-	MOVQ        t+8(FP), R8
-	MOVQ        88(R8), R8
-	SHLQ        $0x02, R8
-	ADDQ        R8, BX
+	MOVQ        t+8(FP), R9
+	MOVQ        112(R9), R9
+	ADDQ        R9, R8
+	MOVQ        t+8(FP), R9
+	MOVQ        80(R9), R9
+	ADDQ        R9, SI
+	MOVQ        t+8(FP), R9
+	MOVQ        88(R9), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, BX
 	ADDQ        $-1, DI
 	CMPQ        DI, $+0
 	JNE         panels
@@ -49896,12 +49964,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R8)
 	VMOVUPS     128(SI), Z12
@@ -49912,21 +49979,25 @@ panels:
 	VPANDD      Z0, Z12, Z12
 	VPDPBUSD    Z2, Z12, Z14
 	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     192(SI), Z12
 	VPSRLD      $0x04, Z12, Z13
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z7, Z13, Z14
 	VPANDD      Z0, Z12, Z12
 	VPDPBUSD    Z3, Z12, Z14
-	PREFETCHT1  128(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     256(SI), Z12
 	VPSRLD      $0x04, Z12, Z13
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z8, Z13, Z14
 	VPANDD      Z0, Z12, Z12
 	VPDPBUSD    Z4, Z12, Z14
-	PREFETCHT1  192(R8)
-	PREFETCHT1  256(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     320(SI), Z12
 	VPSRLD      $0x04, Z12, Z13
 	VPANDD      Z0, Z13, Z13
@@ -49942,7 +50013,10 @@ panels:
 	VMOVUPS     Z13, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  320(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     384(SI), Z12
 	VPSRLD      $0x04, Z12, Z13
 	VPANDD      Z0, Z13, Z13
@@ -49950,22 +50024,26 @@ panels:
 	VPDPBUSD    Z6, Z13, Z14
 	VPANDD      Z0, Z12, Z12
 	VPDPBUSD    Z2, Z12, Z14
-	PREFETCHT1  384(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     448(SI), Z12
 	VPSRLD      $0x04, Z12, Z13
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z7, Z13, Z14
 	VPANDD      Z0, Z12, Z12
 	VPDPBUSD    Z3, Z12, Z14
-	PREFETCHT1  448(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     512(SI), Z12
 	VPSRLD      $0x04, Z12, Z13
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z8, Z13, Z14
 	VPANDD      Z0, Z12, Z12
 	VPDPBUSD    Z4, Z12, Z14
-	PREFETCHT1  512(R8)
-	PREFETCHT1  576(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     576(SI), Z12
 	VPSRLD      $0x04, Z12, Z13
 	VPANDD      Z0, Z13, Z13
@@ -49979,13 +50057,16 @@ panels:
 	VFMADD213PS Z12, Z11, Z13
 	VFMADD213PS 64(BX), Z10, Z13
 	VMOVUPS     Z13, 64(BX)
-	MOVQ        t+8(FP), R8
-	MOVQ        80(R8), R8
-	ADDQ        R8, SI
-	MOVQ        t+8(FP), R8
-	MOVQ        88(R8), R8
-	SHLQ        $0x02, R8
-	ADDQ        R8, BX
+	MOVQ        t+8(FP), R9
+	MOVQ        112(R9), R9
+	ADDQ        R9, R8
+	MOVQ        t+8(FP), R9
+	MOVQ        80(R9), R9
+	ADDQ        R9, SI
+	MOVQ        t+8(FP), R9
+	MOVQ        88(R9), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, BX
 	ADDQ        $-1, DI
 	CMPQ        DI, $+0
 	JNE         panels
@@ -50045,12 +50126,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 7.
 	VMOVUPS      64(SI), Y12
 	VPSRLD       $0x05, Y12, Y13
@@ -50090,6 +50170,7 @@ panels:
 	VPAND        Y0, Y14, Y14
 	VPMADDUBSW   Y6, Y14, Y14
 	VPADDW       Y12, Y14, Y12
+	PREFETCHT1   128(R8)
 	VMOVUPS      320(SI), Y14
 	VPSRLD       $0x03, Y14, Y15
 	VPAND        each_1c1c<>+0(SB), Y15, Y15
@@ -50107,7 +50188,6 @@ panels:
 	VMOVUPS      Y12, (BX)
 
 	// Outputs 8 to 15.
-	PREFETCHT1   128(R8)
 	VMOVUPS      96(SI), Y12
 	VPSRLD       $0x05, Y12, Y13
 	VPAND        each_0707<>+0(SB), Y13, Y13
@@ -50115,6 +50195,10 @@ panels:
 	VBROADCASTSS 36(CX), Y14
 	VPMADDUBSW   Y3, Y12, Y12
 	VPADDW       Y14, Y12, Y12
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      160(SI), Y14
 	VPSRLD       $0x02, Y14, Y15
 	VPAND        each_1818<>+0(SB), Y15, Y15
@@ -50126,7 +50210,6 @@ panels:
 	VPAND        Y0, Y14, Y14
 	VPMADDUBSW   Y4, Y14, Y14
 	VPADDW       Y12, Y14, Y12
-	PREFETCHT1   192(R8)
 	VMOVUPS      224(SI), Y14
 	VPSRLD       $0x04, Y14, Y15
 	VPAND        each_0e0e<>+0(SB), Y15, Y15
@@ -50134,6 +50217,7 @@ panels:
 	VPAND        Y0, Y14, Y14
 	VPMADDUBSW   Y5, Y14, Y14
 	VPADDW       Y12, Y14, Y12
+	PREFETCHT1   64(R8)
 	VMOVUPS      288(SI), Y14
 	VPSRLD       $0x01, Y14, Y15
 	VPAND        each_1010<>+0(SB), Y15, Y15
@@ -50145,7 +50229,7 @@ panels:
 	VPAND        Y0, Y14, Y14
 	VPMADDUBSW   Y6, Y14, Y14
 	VPADDW       Y12, Y14, Y12
-	PREFETCHT1   256(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      352(SI), Y14
 	VPSRLD       $0x03, Y14, Y15
 	VPAND        each_1c1c<>+0(SB), Y15, Y15
@@ -50163,7 +50247,6 @@ panels:
 	VMOVUPS      Y12, 32(BX)
 
 	// Outputs 16 to 23.
-	PREFETCHT1   320(R8)
 	VMOVUPS      384(SI), Y12
 	VPSRLD       $0x05, Y12, Y13
 	VPAND        each_0707<>+0(SB), Y13, Y13
@@ -50171,6 +50254,10 @@ panels:
 	VBROADCASTSS 36(CX), Y14
 	VPMADDUBSW   Y3, Y12, Y12
 	VPADDW       Y14, Y12, Y12
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      448(SI), Y14
 	VPSRLD       $0x02, Y14, Y15
 	VPAND        each_1818<>+0(SB), Y15, Y15
@@ -50182,7 +50269,6 @@ panels:
 	VPAND        Y0, Y14, Y14
 	VPMADDUBSW   Y4, Y14, Y14
 	VPADDW       Y12, Y14, Y12
-	PREFETCHT1   384(R8)
 	VMOVUPS      512(SI), Y14
 	VPSRLD       $0x04, Y14, Y15
 	VPAND        each_0e0e<>+0(SB), Y15, Y15
@@ -50190,6 +50276,7 @@ panels:
 	VPAND        Y0, Y14, Y14
 	VPMADDUBSW   Y5, Y14, Y14
 	VPADDW       Y12, Y14, Y12
+	PREFETCHT1   64(R8)
 	VMOVUPS      576(SI), Y14
 	VPSRLD       $0x01, Y14, Y15
 	VPAND        each_1010<>+0(SB), Y15, Y15
@@ -50201,7 +50288,7 @@ panels:
 	VPAND        Y0, Y14, Y14
 	VPMADDUBSW   Y6, Y14, Y14
 	VPADDW       Y12, Y14, Y12
-	PREFETCHT1   448(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      640(SI), Y14
 	VPSRLD       $0x03, Y14, Y15
 	VPAND        each_1c1c<>+0(SB), Y15, Y15
@@ -50226,7 +50313,10 @@ panels:
 	VBROADCASTSS 36(CX), Y14
 	VPMADDUBSW   Y3, Y12, Y12
 	VPADDW       Y14, Y12, Y12
-	PREFETCHT1   512(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      480(SI), Y14
 	VPSRLD       $0x02, Y14, Y15
 	VPAND        each_1818<>+0(SB), Y15, Y15
@@ -50245,7 +50335,7 @@ panels:
 	VPAND        Y0, Y14, Y14
 	VPMADDUBSW   Y5, Y14, Y14
 	VPADDW       Y12, Y14, Y12
-	PREFETCHT1   576(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      608(SI), Y14
 	VPSRLD       $0x01, Y14, Y15
 	VPAND        each_1010<>+0(SB), Y15, Y15
@@ -50257,7 +50347,7 @@ panels:
 	VPAND        Y0, Y14, Y14
 	VPMADDUBSW   Y6, Y14, Y14
 	VPADDW       Y12, Y14, Y12
-	PREFETCHT1   640(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      672(SI), Y14
 	VPSRLD       $0x03, Y14, Y15
 	VPAND        each_1c1c<>+0(SB), Y15, Y15
@@ -50273,13 +50363,16 @@ panels:
 	VMULPS       Y13, Y12, Y12
 	VFMADD213PS  96(BX), Y11, Y12
 	VMOVUPS      Y12, 96(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -50330,12 +50423,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Z18
@@ -50365,7 +50457,10 @@ panels:
 	VPANDD       Z0, Z20, Z20
 	VPMADDUBSW   Z11, Z20, Z20
 	VPADDW       Z18, Z20, Z18
-	PREFETCHT1   192(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      256(SI), Z20
 	VPSRLD       $0x01, Z20, Z21
 	VPANDD       Z6, Z21, Z21
@@ -50377,7 +50472,8 @@ panels:
 	VPANDD       Z0, Z20, Z20
 	VPMADDUBSW   Z12, Z20, Z20
 	VPADDW       Z18, Z20, Z18
-	PREFETCHT1   256(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      320(SI), Z20
 	VPSRLD       $0x03, Z20, Z21
 	VPANDD       Z8, Z21, Z21
@@ -50395,7 +50491,10 @@ panels:
 	VMOVUPS      Z18, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   320(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      384(SI), Z18
 	VPSRLD       $0x05, Z18, Z19
 	VPANDD       Z4, Z19, Z19
@@ -50403,7 +50502,7 @@ panels:
 	VBROADCASTSS 36(CX), Z20
 	VPMADDUBSW   Z9, Z18, Z18
 	VPADDW       Z20, Z18, Z18
-	PREFETCHT1   384(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      448(SI), Z20
 	VPSRLD       $0x02, Z20, Z21
 	VPANDD       Z7, Z21, Z21
@@ -50415,7 +50514,7 @@ panels:
 	VPANDD       Z0, Z20, Z20
 	VPMADDUBSW   Z10, Z20, Z20
 	VPADDW       Z18, Z20, Z18
-	PREFETCHT1   448(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      512(SI), Z20
 	VPSRLD       $0x04, Z20, Z21
 	VPANDD       Z5, Z21, Z21
@@ -50423,7 +50522,10 @@ panels:
 	VPANDD       Z0, Z20, Z20
 	VPMADDUBSW   Z11, Z20, Z20
 	VPADDW       Z18, Z20, Z18
-	PREFETCHT1   512(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      576(SI), Z20
 	VPSRLD       $0x01, Z20, Z21
 	VPANDD       Z6, Z21, Z21
@@ -50435,8 +50537,8 @@ panels:
 	VPANDD       Z0, Z20, Z20
 	VPMADDUBSW   Z12, Z20, Z20
 	VPADDW       Z18, Z20, Z18
-	PREFETCHT1   576(R8)
-	PREFETCHT1   640(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      640(SI), Z20
 	VPSRLD       $0x03, Z20, Z21
 	VPANDD       Z8, Z21, Z21
@@ -50452,13 +50554,16 @@ panels:
 	VMULPS       Z19, Z18, Z18
 	VFMADD213PS  64(BX), Z17, Z18
 	VMOVUPS      Z18, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -50508,12 +50613,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Z17
@@ -50539,7 +50643,10 @@ panels:
 	VPORD        Z18, Z20, Z18
 	VPANDD       Z0, Z17, Z17
 	VPDPBUSD     Z10, Z17, Z19
-	PREFETCHT1   192(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      256(SI), Z17
 	VPSRLD       $0x01, Z17, Z20
 	VPANDD       Z5, Z20, Z20
@@ -50549,7 +50656,8 @@ panels:
 	VPANDD       Z2, Z18, Z18
 	VPANDD       Z0, Z17, Z17
 	VPDPBUSD     Z11, Z17, Z19
-	PREFETCHT1   256(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      320(SI), Z17
 	VPSRLD       $0x03, Z17, Z20
 	VPANDD       Z7, Z20, Z20
@@ -50564,14 +50672,17 @@ panels:
 	VMOVUPS      Z17, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   320(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      384(SI), Z17
 	VPSRLD       $0x05, Z17, Z18
 	VPANDD       Z3, Z18, Z18
 	VPANDD       Z0, Z17, Z17
 	VBROADCASTSS 36(CX), Z19
 	VPDPBUSD     Z8, Z17, Z19
-	PREFETCHT1   384(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      448(SI), Z17
 	VPSRLD       $0x02, Z17, Z20
 	VPANDD       Z6, Z20, Z20
@@ -50581,14 +50692,17 @@ panels:
 	VPANDD       Z1, Z18, Z18
 	VPANDD       Z0, Z17, Z17
 	VPDPBUSD     Z9, Z17, Z19
-	PREFETCHT1   448(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      512(SI), Z17
 	VPSRLD       $0x04, Z17, Z20
 	VPANDD       Z4, Z20, Z20
 	VPORD        Z18, Z20, Z18
 	VPANDD       Z0, Z17, Z17
 	VPDPBUSD     Z10, Z17, Z19
-	PREFETCHT1   512(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      576(SI), Z17
 	VPSRLD       $0x01, Z17, Z20
 	VPANDD       Z5, Z20, Z20
@@ -50598,8 +50712,8 @@ panels:
 	VPANDD       Z2, Z18, Z18
 	VPANDD       Z0, Z17, Z17
 	VPDPBUSD     Z11, Z17, Z19
-	PREFETCHT1   576(R8)
-	PREFETCHT1   640(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      640(SI), Z17
 	VPSRLD       $0x03, Z17, Z20
 	VPANDD       Z7, Z20, Z20
@@ -50612,13 +50726,16 @@ panels:
 	VMULPS       Z17, Z18, Z17
 	VFMADD213PS  64(BX), Z16, Z17
 	VMOVUPS      Z17, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -50677,12 +50794,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 7.
 	VMOVUPS     128(SI), Y11
 	VPSRLD      $0x05, Y11, Y12
@@ -50746,7 +50862,10 @@ panels:
 	VPAND       each_0707<>+0(SB), Y12, Y12
 	VPAND       Y0, Y11, Y11
 	VPMADDUBSW  Y1, Y11, Y11
-	PREFETCHT1  192(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     224(SI), Y13
 	VPSRLD      $0x02, Y13, Y14
 	VPAND       each_1818<>+0(SB), Y14, Y14
@@ -50765,7 +50884,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y3, Y13, Y13
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  256(R8)
+	PREFETCHT1  64(R8)
 	VMOVUPS     352(SI), Y13
 	VPSRLD      $0x01, Y13, Y14
 	VPAND       each_1010<>+0(SB), Y14, Y14
@@ -50777,7 +50896,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y4, Y13, Y13
 	VPADDW      Y12, Y13, Y12
-	PREFETCHT1  320(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     416(SI), Y13
 	VPSRLD      $0x03, Y13, Y15
 	VPAND       each_1c1c<>+0(SB), Y15, Y15
@@ -50803,7 +50922,10 @@ panels:
 	VPAND       each_0707<>+0(SB), Y12, Y12
 	VPAND       Y0, Y11, Y11
 	VPMADDUBSW  Y1, Y11, Y11
-	PREFETCHT1  384(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     512(SI), Y13
 	VPSRLD      $0x02, Y13, Y14
 	VPAND       each_1818<>+0(SB), Y14, Y14
@@ -50822,7 +50944,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y3, Y13, Y13
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  448(R8)
+	PREFETCHT1  64(R8)
 	VMOVUPS     640(SI), Y13
 	VPSRLD      $0x01, Y13, Y14
 	VPAND       each_1010<>+0(SB), Y14, Y14
@@ -50834,7 +50956,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y4, Y13, Y13
 	VPADDW      Y12, Y13, Y12
-	PREFETCHT1  512(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     704(SI), Y13
 	VPSRLD      $0x03, Y13, Y15
 	VPAND       each_1c1c<>+0(SB), Y15, Y15
@@ -50860,7 +50982,10 @@ panels:
 	VPAND       each_0707<>+0(SB), Y12, Y12
 	VPAND       Y0, Y11, Y11
 	VPMADDUBSW  Y1, Y11, Y11
-	PREFETCHT1  576(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     544(SI), Y13
 	VPSRLD      $0x02, Y13, Y14
 	VPAND       each_1818<>+0(SB), Y14, Y14
@@ -50879,7 +51004,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y3, Y13, Y13
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  640(R8)
+	PREFETCHT1  64(R8)
 	VMOVUPS     672(SI), Y13
 	VPSRLD      $0x01, Y13, Y14
 	VPAND       each_1010<>+0(SB), Y14, Y14
@@ -50891,7 +51016,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y4, Y13, Y13
 	VPADDW      Y12, Y13, Y12
-	PREFETCHT1  704(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     736(SI), Y13
 	VPSRLD      $0x03, Y13, Y15
 	VPAND       each_1c1c<>+0(SB), Y15, Y15
@@ -50910,13 +51035,16 @@ panels:
 	VFMADD213PS Y11, Y10, Y13
 	VFMADD213PS 96(BX), Y9, Y13
 	VMOVUPS     Y13, 96(BX)
-	MOVQ        t+8(FP), R8
-	MOVQ        80(R8), R8
-	ADDQ        R8, SI
-	MOVQ        t+8(FP), R8
-	MOVQ        88(R8), R8
-	SHLQ        $0x02, R8
-	ADDQ        R8, BX
+	MOVQ        t+8(FP), R9
+	MOVQ        112(R9), R9
+	ADDQ        R9, R8
+	MOVQ        t+8(FP), R9
+	MOVQ        80(R9), R9
+	ADDQ        R9, SI
+	MOVQ        t+8(FP), R9
+	MOVQ        88(R9), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, BX
 	ADDQ        $-1, DI
 	CMPQ        DI, $+0
 	JNE         panels
@@ -50968,12 +51096,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R8)
 	VMOVUPS     128(SI), Z19
@@ -51001,7 +51128,10 @@ panels:
 	VPANDD      Z0, Z21, Z21
 	VPMADDUBSW  Z11, Z21, Z21
 	VPADDW      Z19, Z21, Z19
-	PREFETCHT1  192(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     320(SI), Z21
 	VPSRLD      $0x01, Z21, Z22
 	VPANDD      Z6, Z22, Z22
@@ -51013,8 +51143,8 @@ panels:
 	VPANDD      Z0, Z21, Z21
 	VPMADDUBSW  Z12, Z21, Z21
 	VPADDW      Z20, Z21, Z20
-	PREFETCHT1  256(R8)
-	PREFETCHT1  320(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     384(SI), Z21
 	VPSRLD      $0x03, Z21, Z23
 	VPANDD      Z8, Z23, Z23
@@ -51035,13 +51165,16 @@ panels:
 	VMOVUPS     Z21, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  384(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     448(SI), Z19
 	VPSRLD      $0x05, Z19, Z20
 	VPANDD      Z4, Z20, Z20
 	VPANDD      Z0, Z19, Z19
 	VPMADDUBSW  Z9, Z19, Z19
-	PREFETCHT1  448(R8)
+	PREFETCHT1  64(R8)
 	VMOVUPS     512(SI), Z21
 	VPSRLD      $0x02, Z21, Z22
 	VPANDD      Z7, Z22, Z22
@@ -51053,7 +51186,7 @@ panels:
 	VPANDD      Z0, Z21, Z21
 	VPMADDUBSW  Z10, Z21, Z21
 	VPADDW      Z19, Z21, Z19
-	PREFETCHT1  512(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     576(SI), Z21
 	VPSRLD      $0x04, Z21, Z22
 	VPANDD      Z5, Z22, Z22
@@ -51061,7 +51194,10 @@ panels:
 	VPANDD      Z0, Z21, Z21
 	VPMADDUBSW  Z11, Z21, Z21
 	VPADDW      Z19, Z21, Z19
-	PREFETCHT1  576(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     640(SI), Z21
 	VPSRLD      $0x01, Z21, Z22
 	VPANDD      Z6, Z22, Z22
@@ -51073,8 +51209,8 @@ panels:
 	VPANDD      Z0, Z21, Z21
 	VPMADDUBSW  Z12, Z21, Z21
 	VPADDW      Z20, Z21, Z20
-	PREFETCHT1  640(R8)
-	PREFETCHT1  704(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     704(SI), Z21
 	VPSRLD      $0x03, Z21, Z23
 	VPANDD      Z8, Z23, Z23
@@ -51093,13 +51229,16 @@ panels:
 	VFMADD213PS Z19, Z18, Z21
 	VFMADD213PS 64(BX), Z17, Z21
 	VMOVUPS     Z21, 64(BX)
-	MOVQ        t+8(FP), R8
-	MOVQ        80(R8), R8
-	ADDQ        R8, SI
-	MOVQ        t+8(FP), R8
-	MOVQ        88(R8), R8
-	SHLQ        $0x02, R8
-	ADDQ        R8, BX
+	MOVQ        t+8(FP), R9
+	MOVQ        112(R9), R9
+	ADDQ        R9, R8
+	MOVQ        t+8(FP), R9
+	MOVQ        80(R9), R9
+	ADDQ        R9, SI
+	MOVQ        t+8(FP), R9
+	MOVQ        88(R9), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, BX
 	ADDQ        $-1, DI
 	CMPQ        DI, $+0
 	JNE         panels
@@ -51151,12 +51290,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R8)
 	VMOVUPS     128(SI), Z19
@@ -51182,7 +51320,10 @@ panels:
 	VPORD       Z20, Z22, Z20
 	VPANDD      Z0, Z19, Z19
 	VPDPBUSD    Z11, Z19, Z21
-	PREFETCHT1  192(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     320(SI), Z19
 	VPSRLD      $0x01, Z19, Z22
 	VPANDD      Z6, Z22, Z22
@@ -51192,8 +51333,8 @@ panels:
 	VPANDD      Z3, Z20, Z20
 	VPANDD      Z0, Z19, Z19
 	VPDPBUSD    Z12, Z19, Z21
-	PREFETCHT1  256(R8)
-	PREFETCHT1  320(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     384(SI), Z19
 	VPSRLD      $0x03, Z19, Z22
 	VPANDD      Z8, Z22, Z22
@@ -51210,14 +51351,17 @@ panels:
 	VMOVUPS     Z20, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  384(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     448(SI), Z19
 	VPSRLD      $0x05, Z19, Z20
 	VPANDD      Z4, Z20, Z20
 	VPANDD      Z0, Z19, Z19
 	VMOVAPS     Z1, Z21
 	VPDPBUSD    Z9, Z19, Z21
-	PREFETCHT1  448(R8)
+	PREFETCHT1  64(R8)
 	VMOVUPS     512(SI), Z19
 	VPSRLD      $0x02, Z19, Z22
 	VPANDD      Z7, Z22, Z22
@@ -51227,14 +51371,17 @@ panels:
 	VPANDD      Z2, Z20, Z20
 	VPANDD      Z0, Z19, Z19
 	VPDPBUSD    Z10, Z19, Z21
-	PREFETCHT1  512(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     576(SI), Z19
 	VPSRLD      $0x04, Z19, Z22
 	VPANDD      Z5, Z22, Z22
 	VPORD       Z20, Z22, Z20
 	VPANDD      Z0, Z19, Z19
 	VPDPBUSD    Z11, Z19, Z21
-	PREFETCHT1  576(R8)
+	MOVQ        t+8(FP), R9
+	MOVQ        104(R9), R9
+	ADDQ        R9, R8
+	PREFETCHT1  (R8)
 	VMOVUPS     640(SI), Z19
 	VPSRLD      $0x01, Z19, Z22
 	VPANDD      Z6, Z22, Z22
@@ -51244,8 +51391,8 @@ panels:
 	VPANDD      Z3, Z20, Z20
 	VPANDD      Z0, Z19, Z19
 	VPDPBUSD    Z12, Z19, Z21
-	PREFETCHT1  640(R8)
-	PREFETCHT1  704(R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
 	VMOVUPS     704(SI), Z19
 	VPSRLD      $0x03, Z19, Z22
 	VPANDD      Z8, Z22, Z22
@@ -51260,13 +51407,16 @@ panels:
 	VFMADD213PS Z19, Z18, Z20
 	VFMADD213PS 64(BX), Z17, Z20
 	VMOVUPS     Z20, 64(BX)
-	MOVQ        t+8(FP), R8
-	MOVQ        80(R8), R8
-	ADDQ        R8, SI
-	MOVQ        t+8(FP), R8
-	MOVQ        88(R8), R8
-	SHLQ        $0x02, R8
-	ADDQ        R8, BX
+	MOVQ        t+8(FP), R9
+	MOVQ        112(R9), R9
+	ADDQ        R9, R8
+	MOVQ        t+8(FP), R9
+	MOVQ        80(R9), R9
+	ADDQ        R9, SI
+	MOVQ        t+8(FP), R9
+	MOVQ        88(R9), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, BX
 	ADDQ        $-1, DI
 	CMPQ        DI, $+0
 	JNE         panels
@@ -51316,12 +51466,11 @@ units:
 	MOVQ AX, SI
 	MOVQ t+8(FP), DI
 	MOVQ 72(DI), DI
-
-panels:
 	MOVQ t+8(FP), R8
 	MOVQ 96(R8), R8
 	ADDQ SI, R8
 
+panels:
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Y2
@@ -51359,6 +51508,7 @@ panels:
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
 	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      256(SI), Y6
 	VMOVUPS      288(SI), Y7
 	VBROADCASTSS 12(CX), Y8
@@ -51371,7 +51521,10 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      320(SI), Y6
 	VMOVUPS      352(SI), Y7
 	VBROADCASTSS 16(CX), Y8
@@ -51384,7 +51537,7 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      384(SI), Y6
 	VMOVUPS      416(SI), Y7
 	VBROADCASTSS 20(CX), Y8
@@ -51397,7 +51550,7 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   384(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      448(SI), Y6
 	VMOVUPS      480(SI), Y7
 	VBROADCASTSS 24(CX), Y8
@@ -51410,7 +51563,8 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   448(R8)
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      512(SI), Y6
 	VMOVUPS      544(SI), Y7
 	VBROADCASTSS 28(CX), Y8
@@ -51445,7 +51599,10 @@ panels:
 	VMOVUPS      Y3, 32(BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   512(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      576(SI), Y2
 	VMOVUPS      608(SI), Y3
 	VBROADCASTSS (CX), Y4
@@ -51454,7 +51611,7 @@ panels:
 	VBROADCASTSS 32(CX), Y6
 	VPMADDUBSW   Y6, Y2, Y2
 	VPMADDUBSW   Y6, Y3, Y3
-	PREFETCHT1   576(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      640(SI), Y6
 	VMOVUPS      672(SI), Y7
 	VBROADCASTSS 4(CX), Y8
@@ -51467,7 +51624,7 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   640(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      704(SI), Y6
 	VMOVUPS      736(SI), Y7
 	VBROADCASTSS 8(CX), Y8
@@ -51480,7 +51637,8 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   704(R8)
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      768(SI), Y6
 	VMOVUPS      800(SI), Y7
 	VBROADCASTSS 12(CX), Y8
@@ -51493,7 +51651,10 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   768(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      832(SI), Y6
 	VMOVUPS      864(SI), Y7
 	VBROADCASTSS 16(CX), Y8
@@ -51506,7 +51667,7 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   832(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      896(SI), Y6
 	VMOVUPS      928(SI), Y7
 	VBROADCASTSS 20(CX), Y8
@@ -51519,7 +51680,7 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   896(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      960(SI), Y6
 	VMOVUPS      992(SI), Y7
 	VBROADCASTSS 24(CX), Y8
@@ -51532,8 +51693,8 @@ panels:
 	VPMADDUBSW   Y8, Y7, Y7
 	VPADDW       Y2, Y6, Y2
 	VPADDW       Y3, Y7, Y3
-	PREFETCHT1   960(R8)
-	PREFETCHT1   1024(R8)
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      1024(SI), Y6
 	VMOVUPS      1056(SI), Y7
 	VBROADCASTSS 28(CX), Y8
@@ -51566,13 +51727,16 @@ panels:
 	VFMADD213PS  96(BX), Y4, Y3
 	VMOVUPS      Y2, 64(BX)
 	VMOVUPS      Y3, 96(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -51607,12 +51771,11 @@ units:
 	MOVQ AX, SI
 	MOVQ t+8(FP), DI
 	MOVQ 72(DI), DI
-
-panels:
 	MOVQ t+8(FP), R8
 	MOVQ 96(R8), R8
 	ADDQ SI, R8
 
+panels:
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Z2
@@ -51637,6 +51800,7 @@ panels:
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
 	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      256(SI), Z4
 	VBROADCASTSS 12(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51644,7 +51808,10 @@ panels:
 	VBROADCASTSS 44(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      320(SI), Z4
 	VBROADCASTSS 16(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51652,7 +51819,7 @@ panels:
 	VBROADCASTSS 48(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      384(SI), Z4
 	VBROADCASTSS 20(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51660,7 +51827,7 @@ panels:
 	VBROADCASTSS 52(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   384(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      448(SI), Z4
 	VBROADCASTSS 24(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51668,7 +51835,8 @@ panels:
 	VBROADCASTSS 56(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   448(R8)
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      512(SI), Z4
 	VBROADCASTSS 28(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51689,13 +51857,16 @@ panels:
 	VMOVUPS      Z2, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   512(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      576(SI), Z2
 	VBROADCASTSS (CX), Z3
 	VPMADDUBSW   Z3, Z2, Z3
 	VBROADCASTSS 32(CX), Z4
 	VPMADDUBSW   Z4, Z2, Z2
-	PREFETCHT1   576(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      640(SI), Z4
 	VBROADCASTSS 4(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51703,7 +51874,7 @@ panels:
 	VBROADCASTSS 36(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   640(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      704(SI), Z4
 	VBROADCASTSS 8(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51711,7 +51882,8 @@ panels:
 	VBROADCASTSS 40(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   704(R8)
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      768(SI), Z4
 	VBROADCASTSS 12(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51719,7 +51891,10 @@ panels:
 	VBROADCASTSS 44(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   768(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      832(SI), Z4
 	VBROADCASTSS 16(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51727,7 +51902,7 @@ panels:
 	VBROADCASTSS 48(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   832(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      896(SI), Z4
 	VBROADCASTSS 20(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51735,7 +51910,7 @@ panels:
 	VBROADCASTSS 52(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   896(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      960(SI), Z4
 	VBROADCASTSS 24(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51743,8 +51918,8 @@ panels:
 	VBROADCASTSS 56(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z4
 	VPADDW       Z2, Z4, Z2
-	PREFETCHT1   960(R8)
-	PREFETCHT1   1024(R8)
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      1024(SI), Z4
 	VBROADCASTSS 28(CX), Z5
 	VPMADDUBSW   Z5, Z4, Z5
@@ -51763,13 +51938,16 @@ panels:
 	VBROADCASTSS 64(CX), Z3
 	VFMADD213PS  64(BX), Z3, Z2
 	VMOVUPS      Z2, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -51811,12 +51989,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Z9
@@ -51829,18 +52006,23 @@ panels:
 	VMOVUPS      192(SI), Z9
 	VPDPBUSD     Z2, Z9, Z10
 	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      256(SI), Z9
 	VPDPBUSD     Z3, Z9, Z10
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      320(SI), Z9
 	VPDPBUSD     Z4, Z9, Z10
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      384(SI), Z9
 	VPDPBUSD     Z5, Z9, Z10
-	PREFETCHT1   384(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      448(SI), Z9
 	VPDPBUSD     Z6, Z9, Z10
-	PREFETCHT1   448(R8)
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      512(SI), Z9
 	VPDPBUSD     Z7, Z9, Z10
 	VCVTPH2PS    (SI), Z9
@@ -51850,30 +52032,37 @@ panels:
 	VMOVUPS      Z9, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   512(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      576(SI), Z9
 	VBROADCASTSS 36(CX), Z10
 	VPDPBUSD     Z0, Z9, Z10
-	PREFETCHT1   576(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      640(SI), Z9
 	VPDPBUSD     Z1, Z9, Z10
-	PREFETCHT1   640(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      704(SI), Z9
 	VPDPBUSD     Z2, Z9, Z10
-	PREFETCHT1   704(R8)
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      768(SI), Z9
 	VPDPBUSD     Z3, Z9, Z10
-	PREFETCHT1   768(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      832(SI), Z9
 	VPDPBUSD     Z4, Z9, Z10
-	PREFETCHT1   832(R8)
+	PREFETCHT1   64(R8)
 	VMOVUPS      896(SI), Z9
 	VPDPBUSD     Z5, Z9, Z10
-	PREFETCHT1   896(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      960(SI), Z9
 	VPDPBUSD     Z6, Z9, Z10
-	PREFETCHT1   960(R8)
-	PREFETCHT1   1024(R8)
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
 	VMOVUPS      1024(SI), Z9
 	VPDPBUSD     Z7, Z9, Z10
 	VCVTPH2PS    32(SI), Z9
@@ -51881,13 +52070,16 @@ panels:
 	VMULPS       Z9, Z10, Z9
 	VFMADD213PS  64(BX), Z8, Z9
 	VMOVUPS      Z9, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -51984,13 +52176,13 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 7.
+	PREFETCHT1   (R11)
 	VMOVUPS      192(R9), Y11
 	VPAND        each_0c0c<>+0(SB), Y11, Y12
 	VPMADDUBSW   Y3, Y12, Y12
@@ -52003,7 +52195,7 @@ panels:
 	VPAND        Y0, Y11, Y11
 	VPMADDUBSW   Y1, Y11, Y11
 	VPADDW       Y14, Y11, Y11
-	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      256(R9), Y13
 	VPAND        each_0c0c<>+0(SB), Y13, Y14
 	VPMADDUBSW   Y6, Y14, Y14
@@ -52033,7 +52225,10 @@ panels:
 	VMOVUPS      Y12, (DI)
 
 	// Outputs 8 to 15.
-	PREFETCHT1   64(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      224(R9), Y11
 	VPAND        each_0c0c<>+0(SB), Y11, Y12
 	VPMADDUBSW   Y3, Y12, Y12
@@ -52046,7 +52241,7 @@ panels:
 	VPAND        Y0, Y11, Y11
 	VPMADDUBSW   Y1, Y11, Y11
 	VPADDW       Y14, Y11, Y11
-	PREFETCHT1   128(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      288(R9), Y13
 	VPAND        each_0c0c<>+0(SB), Y13, Y14
 	VPMADDUBSW   Y6, Y14, Y14
@@ -52076,7 +52271,10 @@ panels:
 	VMOVUPS      Y12, 32(DI)
 
 	// Outputs 16 to 23.
-	PREFETCHT1   192(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      320(R9), Y11
 	VPAND        each_0c0c<>+0(SB), Y11, Y12
 	VPMADDUBSW   Y3, Y12, Y12
@@ -52089,7 +52287,7 @@ panels:
 	VPAND        Y0, Y11, Y11
 	VPMADDUBSW   Y1, Y11, Y11
 	VPADDW       Y14, Y11, Y11
-	PREFETCHT1   256(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      384(R9), Y13
 	VPAND        each_0c0c<>+0(SB), Y13, Y14
 	VPMADDUBSW   Y6, Y14, Y14
@@ -52119,7 +52317,10 @@ panels:
 	VMOVUPS      Y12, 64(DI)
 
 	// Outputs 24 to 31.
-	PREFETCHT1   320(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      352(R9), Y11
 	VPAND        each_0c0c<>+0(SB), Y11, Y12
 	VPMADDUBSW   Y3, Y12, Y12
@@ -52132,7 +52333,7 @@ panels:
 	VPAND        Y0, Y11, Y11
 	VPMADDUBSW   Y1, Y11, Y11
 	VPADDW       Y14, Y11, Y11
-	PREFETCHT1   384(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      416(R9), Y13
 	VPAND        each_0c0c<>+0(SB), Y13, Y14
 	VPMADDUBSW   Y6, Y14, Y14
@@ -52160,14 +52361,17 @@ panels:
 	VFNMADD132PS 224(R8), Y11, Y12
 	VFMADD213PS  96(DI), Y9, Y12
 	VMOVUPS      Y12, 96(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+256, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -52247,14 +52451,14 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      192(R9), Z13
 	VPANDD       Z1, Z13, Z14
 	VPMADDUBSW   Z5, Z14, Z14
@@ -52267,8 +52471,11 @@ panels:
 	VPANDD       Z0, Z13, Z13
 	VPMADDUBSW   Z3, Z13, Z13
 	VPADDW       Z16, Z13, Z13
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	PREFETCHT1   64(R11)
-	PREFETCHT1   128(R11)
 	VMOVUPS      256(R9), Z15
 	VPANDD       Z1, Z15, Z16
 	VPMADDUBSW   Z8, Z16, Z16
@@ -52298,8 +52505,11 @@ panels:
 	VMOVUPS      Z14, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   192(R11)
-	PREFETCHT1   256(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      320(R9), Z13
 	VPANDD       Z1, Z13, Z14
 	VPMADDUBSW   Z5, Z14, Z14
@@ -52312,8 +52522,11 @@ panels:
 	VPANDD       Z0, Z13, Z13
 	VPMADDUBSW   Z3, Z13, Z13
 	VPADDW       Z16, Z13, Z13
-	PREFETCHT1   320(R11)
-	PREFETCHT1   384(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      384(R9), Z15
 	VPANDD       Z1, Z15, Z16
 	VPMADDUBSW   Z8, Z16, Z16
@@ -52341,14 +52554,17 @@ panels:
 	VFNMADD132PS 192(R8), Z13, Z14
 	VFMADD213PS  64(DI), Z11, Z14
 	VMOVUPS      Z14, 64(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+256, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -52428,14 +52644,14 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      192(R9), Z13
 	VPSRLD       $0x02, Z13, Z14
 	VPANDD       Z0, Z14, Z14
@@ -52456,8 +52672,11 @@ panels:
 	VPANDD       Z0, Z13, Z13
 	VPMULLW      Z16, Z13, Z13
 	VPDPBUSD     Z3, Z13, Z17
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	PREFETCHT1   64(R11)
-	PREFETCHT1   128(R11)
 	VMOVUPS      256(R9), Z13
 	VPSRLD       $0x02, Z13, Z14
 	VPANDD       Z0, Z14, Z14
@@ -52483,8 +52702,11 @@ panels:
 	VMOVUPS      Z14, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   192(R11)
-	PREFETCHT1   256(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      320(R9), Z13
 	VPSRLD       $0x02, Z13, Z14
 	VPANDD       Z0, Z14, Z14
@@ -52505,8 +52727,11 @@ panels:
 	VPANDD       Z0, Z13, Z13
 	VPMULLW      Z16, Z13, Z13
 	VPDPBUSD     Z3, Z13, Z17
-	PREFETCHT1   320(R11)
-	PREFETCHT1   384(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      384(R9), Z13
 	VPSRLD       $0x02, Z13, Z14
 	VPANDD       Z0, Z14, Z14
@@ -52530,14 +52755,17 @@ panels:
 	VFNMADD132PS 192(R8), Z13, Z14
 	VFMADD213PS  64(DI), Z11, Z14
 	VMOVUPS      Z14, 64(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+256, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -52631,12 +52859,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 7.
 	VMOVUPS      128(R9), Y12
 	VPSRLD       $0x03, Y12, Y13
@@ -52698,7 +52925,10 @@ panels:
 	VPAND        Y0, Y12, Y12
 	VPMADDUBSW   Y3, Y12, Y12
 	VPADDW       Y13, Y12, Y12
-	PREFETCHT1   128(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      224(R9), Y13
 	VPSRLD       $0x01, Y13, Y15
 	VPAND        each_0404<>+0(SB), Y15, Y15
@@ -52714,7 +52944,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y4, Y13, Y13
 	VPADDW       Y12, Y13, Y12
-	PREFETCHT1   192(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      288(R9), Y13
 	VPSRLD       $0x02, Y13, Y15
 	VPAND        each_0606<>+0(SB), Y15, Y15
@@ -52747,7 +52977,10 @@ panels:
 	VPAND        Y0, Y12, Y12
 	VPMADDUBSW   Y3, Y12, Y12
 	VPADDW       Y13, Y12, Y12
-	PREFETCHT1   256(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      384(R9), Y13
 	VPSRLD       $0x01, Y13, Y15
 	VPAND        each_0404<>+0(SB), Y15, Y15
@@ -52763,7 +52996,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y4, Y13, Y13
 	VPADDW       Y12, Y13, Y12
-	PREFETCHT1   320(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      448(R9), Y13
 	VPSRLD       $0x02, Y13, Y15
 	VPAND        each_0606<>+0(SB), Y15, Y15
@@ -52796,7 +53029,10 @@ panels:
 	VPAND        Y0, Y12, Y12
 	VPMADDUBSW   Y3, Y12, Y12
 	VPADDW       Y13, Y12, Y12
-	PREFETCHT1   384(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      416(R9), Y13
 	VPSRLD       $0x01, Y13, Y15
 	VPAND        each_0404<>+0(SB), Y15, Y15
@@ -52812,7 +53048,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y4, Y13, Y13
 	VPADDW       Y12, Y13, Y12
-	PREFETCHT1   448(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      480(R9), Y13
 	VPSRLD       $0x02, Y13, Y15
 	VPAND        each_0606<>+0(SB), Y15, Y15
@@ -52832,14 +53068,17 @@ panels:
 	VMULPS       96(R8), Y12, Y12
 	VFMADD213PS  96(DI), Y11, Y12
 	VMOVUPS      Y12, 96(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+128, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -52916,12 +53155,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R11)
 	VMOVUPS      128(R9), Z14
@@ -52951,8 +53189,11 @@ panels:
 	VPANDD       Z0, Z15, Z15
 	VPMADDUBSW   Z6, Z15, Z15
 	VPADDW       Z14, Z15, Z14
-	PREFETCHT1   128(R11)
-	PREFETCHT1   192(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      256(R9), Z15
 	VPSRLD       $0x02, Z15, Z17
 	VPANDD       Z4, Z17, Z17
@@ -52974,7 +53215,10 @@ panels:
 	VMOVUPS      Z14, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      320(R9), Z14
 	VPSRLD       $0x03, Z14, Z15
 	VPANDD       Z0, Z15, Z15
@@ -52986,7 +53230,7 @@ panels:
 	VPANDD       Z0, Z14, Z14
 	VPMADDUBSW   Z5, Z14, Z14
 	VPADDW       Z15, Z14, Z14
-	PREFETCHT1   320(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      384(R9), Z15
 	VPSRLD       $0x01, Z15, Z17
 	VPANDD       Z3, Z17, Z17
@@ -53002,8 +53246,11 @@ panels:
 	VPANDD       Z0, Z15, Z15
 	VPMADDUBSW   Z6, Z15, Z15
 	VPADDW       Z14, Z15, Z14
-	PREFETCHT1   384(R11)
-	PREFETCHT1   448(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      448(R9), Z15
 	VPSRLD       $0x02, Z15, Z17
 	VPANDD       Z4, Z17, Z17
@@ -53023,14 +53270,17 @@ panels:
 	VMULPS       64(R8), Z14, Z14
 	VFMADD213PS  64(DI), Z13, Z14
 	VMOVUPS      Z14, 64(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+128, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -53108,12 +53358,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R11)
 	VMOVUPS      128(R9), Z15
@@ -53151,8 +53400,11 @@ panels:
 	VPMULLW      Z17, Z15, Z15
 	VPSUBW       Z15, Z18, Z15
 	VPDPBUSD     Z7, Z15, Z19
-	PREFETCHT1   128(R11)
-	PREFETCHT1   192(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      256(R9), Z15
 	VPSRLD       $0x02, Z15, Z20
 	VPANDD       Z4, Z20, Z20
@@ -53175,7 +53427,10 @@ panels:
 	VMOVUPS      Z15, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      320(R9), Z15
 	VPSRLD       $0x03, Z15, Z16
 	VPANDD       Z0, Z16, Z16
@@ -53192,7 +53447,7 @@ panels:
 	VPMULLW      Z17, Z15, Z15
 	VPSUBW       Z15, Z18, Z15
 	VPDPBUSD     Z6, Z15, Z19
-	PREFETCHT1   320(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      384(R9), Z15
 	VPSRLD       $0x01, Z15, Z20
 	VPANDD       Z1, Z20, Z20
@@ -53211,8 +53466,11 @@ panels:
 	VPMULLW      Z17, Z15, Z15
 	VPSUBW       Z15, Z18, Z15
 	VPDPBUSD     Z7, Z15, Z19
-	PREFETCHT1   384(R11)
-	PREFETCHT1   448(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      448(R9), Z15
 	VPSRLD       $0x02, Z15, Z20
 	VPANDD       Z4, Z20, Z20
@@ -53233,14 +53491,17 @@ panels:
 	VMULPS       64(R8), Z15, Z15
 	VFMADD213PS  64(DI), Z14, Z15
 	VMOVUPS      Z15, 64(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+128, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -53340,12 +53601,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R11)
 	VMOVUPS     192(R9), Y10
@@ -53363,6 +53623,7 @@ panels:
 	VPADDW      Y12, Y10, Y10
 	VPADDW      Y13, Y11, Y11
 	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     256(R9), Y12
 	VMOVUPS     288(R9), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -53379,8 +53640,10 @@ panels:
 	VPMADDUBSW  Y1, Y13, Y13
 	VPADDW      Y10, Y12, Y10
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  128(R11)
-	PREFETCHT1  192(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     320(R9), Y12
 	VMOVUPS     352(R9), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -53397,7 +53660,8 @@ panels:
 	VPMADDUBSW  Y2, Y13, Y13
 	VPADDW      Y10, Y12, Y10
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  256(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     384(R9), Y12
 	VMOVUPS     416(R9), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -53442,7 +53706,10 @@ panels:
 	VMOVUPS     Y13, 32(DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  320(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     448(R9), Y10
 	VMOVUPS     480(R9), Y11
 	VPSRLD      $0x04, Y10, Y12
@@ -53457,8 +53724,8 @@ panels:
 	VPMADDUBSW  Y0, Y11, Y11
 	VPADDW      Y12, Y10, Y10
 	VPADDW      Y13, Y11, Y11
-	PREFETCHT1  384(R11)
-	PREFETCHT1  448(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     512(R9), Y12
 	VMOVUPS     544(R9), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -53475,7 +53742,10 @@ panels:
 	VPMADDUBSW  Y1, Y13, Y13
 	VPADDW      Y10, Y12, Y10
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  512(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     576(R9), Y12
 	VMOVUPS     608(R9), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -53492,8 +53762,8 @@ panels:
 	VPMADDUBSW  Y2, Y13, Y13
 	VPADDW      Y10, Y12, Y10
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  576(R11)
-	PREFETCHT1  640(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     640(R9), Y12
 	VMOVUPS     672(R9), Y13
 	VPSRLD      $0x04, Y12, Y14
@@ -53536,14 +53806,17 @@ panels:
 	VFMADD213PS 96(DI), Y8, Y13
 	VMOVUPS     Y12, 64(DI)
 	VMOVUPS     Y13, 96(DI)
-	MOVQ        t+8(FP), R11
-	MOVQ        80(R11), R11
-	ADDQ        R11, R9
+	MOVQ        t+8(FP), R12
+	MOVQ        112(R12), R12
+	ADDQ        R12, R11
+	MOVQ        t+8(FP), R12
+	MOVQ        80(R12), R12
+	ADDQ        R12, R9
 	ADDQ        $+256, R8
-	MOVQ        t+8(FP), R11
-	MOVQ        88(R11), R11
-	SHLQ        $0x02, R11
-	ADDQ        R11, DI
+	MOVQ        t+8(FP), R12
+	MOVQ        88(R12), R12
+	SHLQ        $0x02, R12
+	ADDQ        R12, DI
 	ADDQ        $-1, R10
 	CMPQ        R10, $+0
 	JNE         panels
@@ -53623,12 +53896,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R11)
 	VMOVUPS     192(R9), Z13
@@ -53639,6 +53911,7 @@ panels:
 	VPMADDUBSW  Z3, Z13, Z13
 	VPADDW      Z14, Z13, Z13
 	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     256(R9), Z14
 	VPSRLD      $0x04, Z14, Z15
 	VPANDD      Z0, Z15, Z15
@@ -53647,8 +53920,10 @@ panels:
 	VPANDD      Z0, Z14, Z14
 	VPMADDUBSW  Z4, Z14, Z14
 	VPADDW      Z13, Z14, Z13
-	PREFETCHT1  128(R11)
-	PREFETCHT1  192(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     320(R9), Z14
 	VPSRLD      $0x04, Z14, Z15
 	VPANDD      Z0, Z15, Z15
@@ -53657,7 +53932,8 @@ panels:
 	VPANDD      Z0, Z14, Z14
 	VPMADDUBSW  Z5, Z14, Z14
 	VPADDW      Z13, Z14, Z13
-	PREFETCHT1  256(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     384(R9), Z14
 	VPSRLD      $0x04, Z14, Z15
 	VPANDD      Z0, Z15, Z15
@@ -53681,7 +53957,10 @@ panels:
 	VMOVUPS     Z14, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  320(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     448(R9), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -53689,8 +53968,8 @@ panels:
 	VPANDD      Z0, Z13, Z13
 	VPMADDUBSW  Z3, Z13, Z13
 	VPADDW      Z14, Z13, Z13
-	PREFETCHT1  384(R11)
-	PREFETCHT1  448(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     512(R9), Z14
 	VPSRLD      $0x04, Z14, Z15
 	VPANDD      Z0, Z15, Z15
@@ -53699,7 +53978,10 @@ panels:
 	VPANDD      Z0, Z14, Z14
 	VPMADDUBSW  Z4, Z14, Z14
 	VPADDW      Z13, Z14, Z13
-	PREFETCHT1  512(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     576(R9), Z14
 	VPSRLD      $0x04, Z14, Z15
 	VPANDD      Z0, Z15, Z15
@@ -53708,8 +53990,8 @@ panels:
 	VPANDD      Z0, Z14, Z14
 	VPMADDUBSW  Z5, Z14, Z14
 	VPADDW      Z13, Z14, Z13
-	PREFETCHT1  576(R11)
-	PREFETCHT1  640(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     640(R9), Z14
 	VPSRLD      $0x04, Z14, Z15
 	VPANDD      Z0, Z15, Z15
@@ -53731,14 +54013,17 @@ panels:
 	VFMADD213PS Z13, Z12, Z14
 	VFMADD213PS 64(DI), Z11, Z14
 	VMOVUPS     Z14, 64(DI)
-	MOVQ        t+8(FP), R11
-	MOVQ        80(R11), R11
-	ADDQ        R11, R9
+	MOVQ        t+8(FP), R12
+	MOVQ        112(R12), R12
+	ADDQ        R12, R11
+	MOVQ        t+8(FP), R12
+	MOVQ        80(R12), R12
+	ADDQ        R12, R9
 	ADDQ        $+256, R8
-	MOVQ        t+8(FP), R11
-	MOVQ        88(R11), R11
-	SHLQ        $0x02, R11
-	ADDQ        R11, DI
+	MOVQ        t+8(FP), R12
+	MOVQ        88(R12), R12
+	SHLQ        $0x02, R12
+	ADDQ        R12, DI
 	ADDQ        $-1, R10
 	CMPQ        R10, $+0
 	JNE         panels
@@ -53818,12 +54103,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R11)
 	VMOVUPS     192(R9), Z13
@@ -53834,21 +54118,25 @@ panels:
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z3, Z13, Z15
 	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     256(R9), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
 	VPDPBUSD    Z8, Z14, Z15
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z4, Z13, Z15
-	PREFETCHT1  128(R11)
-	PREFETCHT1  192(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     320(R9), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
 	VPDPBUSD    Z9, Z14, Z15
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z5, Z13, Z15
-	PREFETCHT1  256(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     384(R9), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -53869,7 +54157,10 @@ panels:
 	VMOVUPS     Z13, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  320(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     448(R9), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -53877,23 +54168,26 @@ panels:
 	VPDPBUSD    Z7, Z14, Z15
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z3, Z13, Z15
-	PREFETCHT1  384(R11)
-	PREFETCHT1  448(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     512(R9), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
 	VPDPBUSD    Z8, Z14, Z15
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z4, Z13, Z15
-	PREFETCHT1  512(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     576(R9), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
 	VPDPBUSD    Z9, Z14, Z15
 	VPANDD      Z0, Z13, Z13
 	VPDPBUSD    Z5, Z13, Z15
-	PREFETCHT1  576(R11)
-	PREFETCHT1  640(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     640(R9), Z13
 	VPSRLD      $0x04, Z13, Z14
 	VPANDD      Z0, Z14, Z14
@@ -53912,14 +54206,17 @@ panels:
 	VFMADD213PS Z14, Z12, Z13
 	VFMADD213PS 64(DI), Z11, Z13
 	VMOVUPS     Z13, 64(DI)
-	MOVQ        t+8(FP), R11
-	MOVQ        80(R11), R11
-	ADDQ        R11, R9
+	MOVQ        t+8(FP), R12
+	MOVQ        112(R12), R12
+	ADDQ        R12, R11
+	MOVQ        t+8(FP), R12
+	MOVQ        80(R12), R12
+	ADDQ        R12, R9
 	ADDQ        $+256, R8
-	MOVQ        t+8(FP), R11
-	MOVQ        88(R11), R11
-	SHLQ        $0x02, R11
-	ADDQ        R11, DI
+	MOVQ        t+8(FP), R12
+	MOVQ        88(R12), R12
+	SHLQ        $0x02, R12
+	ADDQ        R12, DI
 	ADDQ        $-1, R10
 	CMPQ        R10, $+0
 	JNE         panels
@@ -54020,12 +54317,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 7.
 	VMOVUPS     192(R9), Y11
 	VPSRLD      $0x05, Y11, Y12
@@ -54044,6 +54340,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y2, Y13, Y13
 	VPADDW      Y11, Y13, Y11
+	PREFETCHT1  64(R11)
 	VMOVUPS     320(R9), Y13
 	VPSRLD      $0x04, Y13, Y14
 	VPAND       each_0e0e<>+0(SB), Y14, Y14
@@ -54051,7 +54348,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y3, Y13, Y13
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     384(R9), Y13
 	VPSRLD      $0x01, Y13, Y14
 	VPAND       each_1010<>+0(SB), Y14, Y14
@@ -54063,7 +54360,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y4, Y13, Y13
 	VPADDW      Y12, Y13, Y12
-	PREFETCHT1  128(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     448(R9), Y13
 	VPSRLD      $0x03, Y13, Y15
 	VPAND       each_1c1c<>+0(SB), Y15, Y15
@@ -54094,7 +54391,10 @@ panels:
 	VPAND       each_0707<>+0(SB), Y12, Y12
 	VPAND       Y0, Y11, Y11
 	VPMADDUBSW  Y1, Y11, Y11
-	PREFETCHT1  192(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     288(R9), Y13
 	VPSRLD      $0x02, Y13, Y14
 	VPAND       each_1818<>+0(SB), Y14, Y14
@@ -54106,7 +54406,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y2, Y13, Y13
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  256(R11)
+	PREFETCHT1  64(R11)
 	VMOVUPS     352(R9), Y13
 	VPSRLD      $0x04, Y13, Y14
 	VPAND       each_0e0e<>+0(SB), Y14, Y14
@@ -54114,6 +54414,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y3, Y13, Y13
 	VPADDW      Y11, Y13, Y11
+	PREFETCHT1  128(R11)
 	VMOVUPS     416(R9), Y13
 	VPSRLD      $0x01, Y13, Y14
 	VPAND       each_1010<>+0(SB), Y14, Y14
@@ -54125,7 +54426,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y4, Y13, Y13
 	VPADDW      Y12, Y13, Y12
-	PREFETCHT1  320(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     480(R9), Y13
 	VPSRLD      $0x03, Y13, Y15
 	VPAND       each_1c1c<>+0(SB), Y15, Y15
@@ -54151,12 +54452,15 @@ panels:
 	VMOVUPS     Y12, 32(DI)
 
 	// Outputs 16 to 23.
-	PREFETCHT1  384(R11)
 	VMOVUPS     512(R9), Y11
 	VPSRLD      $0x05, Y11, Y12
 	VPAND       each_0707<>+0(SB), Y12, Y12
 	VPAND       Y0, Y11, Y11
 	VPMADDUBSW  Y1, Y11, Y11
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     576(R9), Y13
 	VPSRLD      $0x02, Y13, Y14
 	VPAND       each_1818<>+0(SB), Y14, Y14
@@ -54168,7 +54472,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y2, Y13, Y13
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  448(R11)
+	PREFETCHT1  64(R11)
 	VMOVUPS     640(R9), Y13
 	VPSRLD      $0x04, Y13, Y14
 	VPAND       each_0e0e<>+0(SB), Y14, Y14
@@ -54176,7 +54480,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y3, Y13, Y13
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  512(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     704(R9), Y13
 	VPSRLD      $0x01, Y13, Y14
 	VPAND       each_1010<>+0(SB), Y14, Y14
@@ -54188,6 +54492,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y4, Y13, Y13
 	VPADDW      Y12, Y13, Y12
+	PREFETCHT1  192(R11)
 	VMOVUPS     768(R9), Y13
 	VPSRLD      $0x03, Y13, Y15
 	VPAND       each_1c1c<>+0(SB), Y15, Y15
@@ -54213,13 +54518,15 @@ panels:
 	VMOVUPS     Y12, 64(DI)
 
 	// Outputs 24 to 31.
-	PREFETCHT1  576(R11)
 	VMOVUPS     544(R9), Y11
 	VPSRLD      $0x05, Y11, Y12
 	VPAND       each_0707<>+0(SB), Y12, Y12
 	VPAND       Y0, Y11, Y11
 	VPMADDUBSW  Y1, Y11, Y11
-	PREFETCHT1  640(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     608(R9), Y13
 	VPSRLD      $0x02, Y13, Y14
 	VPAND       each_1818<>+0(SB), Y14, Y14
@@ -54231,6 +54538,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y2, Y13, Y13
 	VPADDW      Y11, Y13, Y11
+	PREFETCHT1  64(R11)
 	VMOVUPS     672(R9), Y13
 	VPSRLD      $0x04, Y13, Y14
 	VPAND       each_0e0e<>+0(SB), Y14, Y14
@@ -54238,7 +54546,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y3, Y13, Y13
 	VPADDW      Y11, Y13, Y11
-	PREFETCHT1  704(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     736(R9), Y13
 	VPSRLD      $0x01, Y13, Y14
 	VPAND       each_1010<>+0(SB), Y14, Y14
@@ -54250,7 +54558,7 @@ panels:
 	VPAND       Y0, Y13, Y13
 	VPMADDUBSW  Y4, Y13, Y13
 	VPADDW      Y12, Y13, Y12
-	PREFETCHT1  768(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     800(R9), Y13
 	VPSRLD      $0x03, Y13, Y15
 	VPAND       each_1c1c<>+0(SB), Y15, Y15
@@ -54274,14 +54582,17 @@ panels:
 	VFMADD213PS Y11, Y10, Y12
 	VFMADD213PS 96(DI), Y9, Y12
 	VMOVUPS     Y12, 96(DI)
-	MOVQ        t+8(FP), R11
-	MOVQ        80(R11), R11
-	ADDQ        R11, R9
+	MOVQ        t+8(FP), R12
+	MOVQ        112(R12), R12
+	ADDQ        R12, R11
+	MOVQ        t+8(FP), R12
+	MOVQ        80(R12), R12
+	ADDQ        R12, R9
 	ADDQ        $+256, R8
-	MOVQ        t+8(FP), R11
-	MOVQ        88(R11), R11
-	SHLQ        $0x02, R11
-	ADDQ        R11, DI
+	MOVQ        t+8(FP), R12
+	MOVQ        88(R12), R12
+	SHLQ        $0x02, R12
+	ADDQ        R12, DI
 	ADDQ        $-1, R10
 	CMPQ        R10, $+0
 	JNE         panels
@@ -54368,12 +54679,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R11)
 	VMOVUPS     192(R9), Z20
@@ -54382,6 +54692,7 @@ panels:
 	VPANDD      Z0, Z20, Z20
 	VPMADDUBSW  Z10, Z20, Z20
 	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     256(R9), Z22
 	VPSRLD      $0x02, Z22, Z23
 	VPANDD      Z7, Z23, Z23
@@ -54393,7 +54704,7 @@ panels:
 	VPANDD      Z0, Z22, Z22
 	VPMADDUBSW  Z11, Z22, Z22
 	VPADDW      Z20, Z22, Z20
-	PREFETCHT1  128(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     320(R9), Z22
 	VPSRLD      $0x04, Z22, Z23
 	VPANDD      Z5, Z23, Z23
@@ -54401,8 +54712,11 @@ panels:
 	VPANDD      Z0, Z22, Z22
 	VPMADDUBSW  Z12, Z22, Z22
 	VPADDW      Z20, Z22, Z20
-	PREFETCHT1  192(R11)
-	PREFETCHT1  256(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
+	PREFETCHT1  64(R11)
 	VMOVUPS     384(R9), Z22
 	VPSRLD      $0x01, Z22, Z23
 	VPANDD      Z6, Z23, Z23
@@ -54414,7 +54728,8 @@ panels:
 	VPANDD      Z0, Z22, Z22
 	VPMADDUBSW  Z13, Z22, Z22
 	VPADDW      Z21, Z22, Z21
-	PREFETCHT1  320(R11)
+	PREFETCHT1  128(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     448(R9), Z22
 	VPSRLD      $0x03, Z22, Z24
 	VPANDD      Z8, Z24, Z24
@@ -54440,14 +54755,17 @@ panels:
 	VMOVUPS     Z21, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  384(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     512(R9), Z20
 	VPSRLD      $0x05, Z20, Z21
 	VPANDD      Z4, Z21, Z21
 	VPANDD      Z0, Z20, Z20
 	VPMADDUBSW  Z10, Z20, Z20
-	PREFETCHT1  448(R11)
-	PREFETCHT1  512(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     576(R9), Z22
 	VPSRLD      $0x02, Z22, Z23
 	VPANDD      Z7, Z23, Z23
@@ -54459,7 +54777,7 @@ panels:
 	VPANDD      Z0, Z22, Z22
 	VPMADDUBSW  Z11, Z22, Z22
 	VPADDW      Z20, Z22, Z20
-	PREFETCHT1  576(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     640(R9), Z22
 	VPSRLD      $0x04, Z22, Z23
 	VPANDD      Z5, Z23, Z23
@@ -54467,7 +54785,11 @@ panels:
 	VPANDD      Z0, Z22, Z22
 	VPMADDUBSW  Z12, Z22, Z22
 	VPADDW      Z20, Z22, Z20
-	PREFETCHT1  640(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
+	PREFETCHT1  64(R11)
 	VMOVUPS     704(R9), Z22
 	VPSRLD      $0x01, Z22, Z23
 	VPANDD      Z6, Z23, Z23
@@ -54479,8 +54801,8 @@ panels:
 	VPANDD      Z0, Z22, Z22
 	VPMADDUBSW  Z13, Z22, Z22
 	VPADDW      Z21, Z22, Z21
-	PREFETCHT1  704(R11)
-	PREFETCHT1  768(R11)
+	PREFETCHT1  128(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     768(R9), Z22
 	VPSRLD      $0x03, Z22, Z24
 	VPANDD      Z8, Z24, Z24
@@ -54504,14 +54826,17 @@ panels:
 	VFMADD213PS Z20, Z19, Z21
 	VFMADD213PS 64(DI), Z18, Z21
 	VMOVUPS     Z21, 64(DI)
-	MOVQ        t+8(FP), R11
-	MOVQ        80(R11), R11
-	ADDQ        R11, R9
+	MOVQ        t+8(FP), R12
+	MOVQ        112(R12), R12
+	ADDQ        R12, R11
+	MOVQ        t+8(FP), R12
+	MOVQ        80(R12), R12
+	ADDQ        R12, R9
 	ADDQ        $+256, R8
-	MOVQ        t+8(FP), R11
-	MOVQ        88(R11), R11
-	SHLQ        $0x02, R11
-	ADDQ        R11, DI
+	MOVQ        t+8(FP), R12
+	MOVQ        88(R12), R12
+	SHLQ        $0x02, R12
+	ADDQ        R12, DI
 	ADDQ        $-1, R10
 	CMPQ        R10, $+0
 	JNE         panels
@@ -54598,12 +54923,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1  (R11)
 	VMOVUPS     192(R9), Z20
@@ -54613,6 +54937,7 @@ panels:
 	VMOVAPS     Z1, Z22
 	VPDPBUSD    Z10, Z20, Z22
 	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     256(R9), Z20
 	VPSRLD      $0x02, Z20, Z23
 	VPANDD      Z7, Z23, Z23
@@ -54622,15 +54947,18 @@ panels:
 	VPANDD      Z2, Z21, Z21
 	VPANDD      Z0, Z20, Z20
 	VPDPBUSD    Z11, Z20, Z22
-	PREFETCHT1  128(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     320(R9), Z20
 	VPSRLD      $0x04, Z20, Z23
 	VPANDD      Z5, Z23, Z23
 	VPORD       Z21, Z23, Z21
 	VPANDD      Z0, Z20, Z20
 	VPDPBUSD    Z12, Z20, Z22
-	PREFETCHT1  192(R11)
-	PREFETCHT1  256(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
+	PREFETCHT1  64(R11)
 	VMOVUPS     384(R9), Z20
 	VPSRLD      $0x01, Z20, Z23
 	VPANDD      Z6, Z23, Z23
@@ -54640,7 +54968,8 @@ panels:
 	VPANDD      Z3, Z21, Z21
 	VPANDD      Z0, Z20, Z20
 	VPDPBUSD    Z13, Z20, Z22
-	PREFETCHT1  320(R11)
+	PREFETCHT1  128(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     448(R9), Z20
 	VPSRLD      $0x03, Z20, Z23
 	VPANDD      Z8, Z23, Z23
@@ -54662,15 +54991,18 @@ panels:
 	VMOVUPS     Z20, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1  384(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
 	VMOVUPS     512(R9), Z20
 	VPSRLD      $0x05, Z20, Z21
 	VPANDD      Z4, Z21, Z21
 	VPANDD      Z0, Z20, Z20
 	VMOVAPS     Z1, Z22
 	VPDPBUSD    Z10, Z20, Z22
-	PREFETCHT1  448(R11)
-	PREFETCHT1  512(R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
 	VMOVUPS     576(R9), Z20
 	VPSRLD      $0x02, Z20, Z23
 	VPANDD      Z7, Z23, Z23
@@ -54680,14 +55012,18 @@ panels:
 	VPANDD      Z2, Z21, Z21
 	VPANDD      Z0, Z20, Z20
 	VPDPBUSD    Z11, Z20, Z22
-	PREFETCHT1  576(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     640(R9), Z20
 	VPSRLD      $0x04, Z20, Z23
 	VPANDD      Z5, Z23, Z23
 	VPORD       Z21, Z23, Z21
 	VPANDD      Z0, Z20, Z20
 	VPDPBUSD    Z12, Z20, Z22
-	PREFETCHT1  640(R11)
+	MOVQ        t+8(FP), R12
+	MOVQ        104(R12), R12
+	ADDQ        R12, R11
+	PREFETCHT1  (R11)
+	PREFETCHT1  64(R11)
 	VMOVUPS     704(R9), Z20
 	VPSRLD      $0x01, Z20, Z23
 	VPANDD      Z6, Z23, Z23
@@ -54697,8 +55033,8 @@ panels:
 	VPANDD      Z3, Z21, Z21
 	VPANDD      Z0, Z20, Z20
 	VPDPBUSD    Z13, Z20, Z22
-	PREFETCHT1  704(R11)
-	PREFETCHT1  768(R11)
+	PREFETCHT1  128(R11)
+	PREFETCHT1  192(R11)
 	VMOVUPS     768(R9), Z20
 	VPSRLD      $0x03, Z20, Z23
 	VPANDD      Z8, Z23, Z23
@@ -54718,14 +55054,17 @@ panels:
 	VFMADD213PS Z21, Z19, Z20
 	VFMADD213PS 64(DI), Z18, Z20
 	VMOVUPS     Z20, 64(DI)
-	MOVQ        t+8(FP), R11
-	MOVQ        80(R11), R11
-	ADDQ        R11, R9
+	MOVQ        t+8(FP), R12
+	MOVQ        112(R12), R12
+	ADDQ        R12, R11
+	MOVQ        t+8(FP), R12
+	MOVQ        80(R12), R12
+	ADDQ        R12, R9
 	ADDQ        $+256, R8
-	MOVQ        t+8(FP), R11
-	MOVQ        88(R11), R11
-	SHLQ        $0x02, R11
-	ADDQ        R11, DI
+	MOVQ        t+8(FP), R12
+	MOVQ        88(R12), R12
+	SHLQ        $0x02, R12
+	ADDQ        R12, DI
 	ADDQ        $-1, R10
 	CMPQ        R10, $+0
 	JNE         panels
@@ -54818,12 +55157,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 7.
 	VMOVUPS      128(R9), Y11
 	VPSRLD       $0x06, Y11, Y12
@@ -54840,6 +55178,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y3, Y13, Y13
 	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   64(R11)
 	VMOVUPS      256(R9), Y13
 	VPSRLD       $0x02, Y13, Y14
 	VPAND        each_3030<>+0(SB), Y14, Y14
@@ -54850,13 +55189,13 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y4, Y13, Y13
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   64(R11)
 	VMOVUPS      320(R9), Y13
 	VPSRLD       $0x06, Y13, Y14
 	VPAND        Y1, Y14, Y14
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y5, Y13, Y13
 	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   128(R11)
 	VMOVUPS      384(R9), Y13
 	VPSRLD       $0x04, Y13, Y15
 	VPAND        each_0c0c<>+0(SB), Y15, Y15
@@ -54864,7 +55203,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y6, Y13, Y13
 	VPADDW       Y12, Y13, Y12
-	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      448(R9), Y13
 	VPSRLD       $0x02, Y13, Y15
 	VPAND        each_3030<>+0(SB), Y15, Y15
@@ -54886,7 +55225,6 @@ panels:
 	VMOVUPS      Y11, (DI)
 
 	// Outputs 8 to 15.
-	PREFETCHT1   192(R11)
 	VMOVUPS      160(R9), Y11
 	VPSRLD       $0x06, Y11, Y12
 	VPAND        Y1, Y12, Y12
@@ -54894,6 +55232,10 @@ panels:
 	VBROADCASTSS 36(CX), Y13
 	VPMADDUBSW   Y2, Y11, Y11
 	VPADDW       Y13, Y11, Y11
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      224(R9), Y13
 	VPSRLD       $0x04, Y13, Y14
 	VPAND        each_0c0c<>+0(SB), Y14, Y14
@@ -54901,7 +55243,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y3, Y13, Y13
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   256(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      288(R9), Y13
 	VPSRLD       $0x02, Y13, Y14
 	VPAND        each_3030<>+0(SB), Y14, Y14
@@ -54918,7 +55260,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y5, Y13, Y13
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   320(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      416(R9), Y13
 	VPSRLD       $0x04, Y13, Y15
 	VPAND        each_0c0c<>+0(SB), Y15, Y15
@@ -54926,7 +55268,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y6, Y13, Y13
 	VPADDW       Y12, Y13, Y12
-	PREFETCHT1   384(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      480(R9), Y13
 	VPSRLD       $0x02, Y13, Y15
 	VPAND        each_3030<>+0(SB), Y15, Y15
@@ -54955,7 +55297,10 @@ panels:
 	VBROADCASTSS 36(CX), Y13
 	VPMADDUBSW   Y2, Y11, Y11
 	VPADDW       Y13, Y11, Y11
-	PREFETCHT1   448(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      576(R9), Y13
 	VPSRLD       $0x04, Y13, Y14
 	VPAND        each_0c0c<>+0(SB), Y14, Y14
@@ -54963,6 +55308,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y3, Y13, Y13
 	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   64(R11)
 	VMOVUPS      640(R9), Y13
 	VPSRLD       $0x02, Y13, Y14
 	VPAND        each_3030<>+0(SB), Y14, Y14
@@ -54973,13 +55319,13 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y4, Y13, Y13
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   512(R11)
 	VMOVUPS      704(R9), Y13
 	VPSRLD       $0x06, Y13, Y14
 	VPAND        Y1, Y14, Y14
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y5, Y13, Y13
 	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   128(R11)
 	VMOVUPS      768(R9), Y13
 	VPSRLD       $0x04, Y13, Y15
 	VPAND        each_0c0c<>+0(SB), Y15, Y15
@@ -54987,7 +55333,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y6, Y13, Y13
 	VPADDW       Y12, Y13, Y12
-	PREFETCHT1   576(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      832(R9), Y13
 	VPSRLD       $0x02, Y13, Y15
 	VPAND        each_3030<>+0(SB), Y15, Y15
@@ -55009,7 +55355,6 @@ panels:
 	VMOVUPS      Y11, 64(DI)
 
 	// Outputs 24 to 31.
-	PREFETCHT1   640(R11)
 	VMOVUPS      544(R9), Y11
 	VPSRLD       $0x06, Y11, Y12
 	VPAND        Y1, Y12, Y12
@@ -55017,6 +55362,10 @@ panels:
 	VBROADCASTSS 36(CX), Y13
 	VPMADDUBSW   Y2, Y11, Y11
 	VPADDW       Y13, Y11, Y11
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      608(R9), Y13
 	VPSRLD       $0x04, Y13, Y14
 	VPAND        each_0c0c<>+0(SB), Y14, Y14
@@ -55024,7 +55373,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y3, Y13, Y13
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   704(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      672(R9), Y13
 	VPSRLD       $0x02, Y13, Y14
 	VPAND        each_3030<>+0(SB), Y14, Y14
@@ -55041,7 +55390,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y5, Y13, Y13
 	VPADDW       Y11, Y13, Y11
-	PREFETCHT1   768(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      800(R9), Y13
 	VPSRLD       $0x04, Y13, Y15
 	VPAND        each_0c0c<>+0(SB), Y15, Y15
@@ -55049,7 +55398,7 @@ panels:
 	VPAND        Y0, Y13, Y13
 	VPMADDUBSW   Y6, Y13, Y13
 	VPADDW       Y12, Y13, Y12
-	PREFETCHT1   832(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      864(R9), Y13
 	VPSRLD       $0x02, Y13, Y15
 	VPAND        each_3030<>+0(SB), Y15, Y15
@@ -55069,14 +55418,17 @@ panels:
 	VMULPS       96(R8), Y11, Y11
 	VFMADD213PS  96(DI), Y10, Y11
 	VMOVUPS      Y11, 96(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+128, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -55154,12 +55506,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R11)
 	VMOVUPS      128(R9), Z15
@@ -55178,6 +55529,7 @@ panels:
 	VPMADDUBSW   Z7, Z17, Z17
 	VPADDW       Z15, Z17, Z15
 	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      256(R9), Z17
 	VPSRLD       $0x02, Z17, Z18
 	VPANDD       Z3, Z18, Z18
@@ -55188,14 +55540,17 @@ panels:
 	VPANDD       Z0, Z17, Z17
 	VPMADDUBSW   Z8, Z17, Z17
 	VPADDW       Z15, Z17, Z15
-	PREFETCHT1   192(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      320(R9), Z17
 	VPSRLD       $0x06, Z17, Z18
 	VPANDD       Z1, Z18, Z18
 	VPANDD       Z0, Z17, Z17
 	VPMADDUBSW   Z9, Z17, Z17
 	VPADDW       Z15, Z17, Z15
-	PREFETCHT1   256(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      384(R9), Z17
 	VPSRLD       $0x04, Z17, Z19
 	VPANDD       Z2, Z19, Z19
@@ -55203,8 +55558,8 @@ panels:
 	VPANDD       Z0, Z17, Z17
 	VPMADDUBSW   Z10, Z17, Z17
 	VPADDW       Z16, Z17, Z16
-	PREFETCHT1   320(R11)
-	PREFETCHT1   384(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      448(R9), Z17
 	VPSRLD       $0x02, Z17, Z19
 	VPANDD       Z3, Z19, Z19
@@ -55226,7 +55581,10 @@ panels:
 	VMOVUPS      Z15, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   448(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      512(R9), Z15
 	VPSRLD       $0x06, Z15, Z16
 	VPANDD       Z1, Z16, Z16
@@ -55234,7 +55592,7 @@ panels:
 	VBROADCASTSS 36(CX), Z17
 	VPMADDUBSW   Z6, Z15, Z15
 	VPADDW       Z17, Z15, Z15
-	PREFETCHT1   512(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      576(R9), Z17
 	VPSRLD       $0x04, Z17, Z18
 	VPANDD       Z2, Z18, Z18
@@ -55242,7 +55600,8 @@ panels:
 	VPANDD       Z0, Z17, Z17
 	VPMADDUBSW   Z7, Z17, Z17
 	VPADDW       Z15, Z17, Z15
-	PREFETCHT1   576(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      640(R9), Z17
 	VPSRLD       $0x02, Z17, Z18
 	VPANDD       Z3, Z18, Z18
@@ -55253,14 +55612,17 @@ panels:
 	VPANDD       Z0, Z17, Z17
 	VPMADDUBSW   Z8, Z17, Z17
 	VPADDW       Z15, Z17, Z15
-	PREFETCHT1   640(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      704(R9), Z17
 	VPSRLD       $0x06, Z17, Z18
 	VPANDD       Z1, Z18, Z18
 	VPANDD       Z0, Z17, Z17
 	VPMADDUBSW   Z9, Z17, Z17
 	VPADDW       Z15, Z17, Z15
-	PREFETCHT1   704(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      768(R9), Z17
 	VPSRLD       $0x04, Z17, Z19
 	VPANDD       Z2, Z19, Z19
@@ -55268,8 +55630,8 @@ panels:
 	VPANDD       Z0, Z17, Z17
 	VPMADDUBSW   Z10, Z17, Z17
 	VPADDW       Z16, Z17, Z16
-	PREFETCHT1   768(R11)
-	PREFETCHT1   832(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      832(R9), Z17
 	VPSRLD       $0x02, Z17, Z19
 	VPANDD       Z3, Z19, Z19
@@ -55289,14 +55651,17 @@ panels:
 	VMULPS       64(R8), Z15, Z15
 	VFMADD213PS  64(DI), Z14, Z15
 	VMOVUPS      Z15, 64(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+128, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -55372,12 +55737,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R11)
 	VMOVUPS      128(R9), Z13
@@ -55394,6 +55758,7 @@ panels:
 	VPANDD       Z0, Z13, Z13
 	VPDPBUSD     Z5, Z13, Z15
 	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      256(R9), Z13
 	VPSRLD       $0x02, Z13, Z16
 	VPANDD       Z3, Z16, Z16
@@ -55402,21 +55767,24 @@ panels:
 	VPDPBUSD     Z10, Z14, Z16
 	VPANDD       Z0, Z13, Z13
 	VPDPBUSD     Z6, Z13, Z15
-	PREFETCHT1   192(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      320(R9), Z13
 	VPSRLD       $0x06, Z13, Z14
 	VPANDD       Z1, Z14, Z14
 	VPANDD       Z0, Z13, Z13
 	VPDPBUSD     Z7, Z13, Z15
-	PREFETCHT1   256(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      384(R9), Z13
 	VPSRLD       $0x04, Z13, Z17
 	VPANDD       Z2, Z17, Z17
 	VPORD        Z14, Z17, Z14
 	VPANDD       Z0, Z13, Z13
 	VPDPBUSD     Z8, Z13, Z16
-	PREFETCHT1   320(R11)
-	PREFETCHT1   384(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      448(R9), Z13
 	VPSRLD       $0x02, Z13, Z17
 	VPANDD       Z3, Z17, Z17
@@ -55437,21 +55805,25 @@ panels:
 	VMOVUPS      Z13, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   448(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      512(R9), Z13
 	VPSRLD       $0x06, Z13, Z14
 	VPANDD       Z1, Z14, Z14
 	VPANDD       Z0, Z13, Z13
 	VBROADCASTSS 36(CX), Z15
 	VPDPBUSD     Z4, Z13, Z15
-	PREFETCHT1   512(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      576(R9), Z13
 	VPSRLD       $0x04, Z13, Z16
 	VPANDD       Z2, Z16, Z16
 	VPORD        Z14, Z16, Z14
 	VPANDD       Z0, Z13, Z13
 	VPDPBUSD     Z5, Z13, Z15
-	PREFETCHT1   576(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      640(R9), Z13
 	VPSRLD       $0x02, Z13, Z16
 	VPANDD       Z3, Z16, Z16
@@ -55460,21 +55832,24 @@ panels:
 	VPDPBUSD     Z10, Z14, Z16
 	VPANDD       Z0, Z13, Z13
 	VPDPBUSD     Z6, Z13, Z15
-	PREFETCHT1   640(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      704(R9), Z13
 	VPSRLD       $0x06, Z13, Z14
 	VPANDD       Z1, Z14, Z14
 	VPANDD       Z0, Z13, Z13
 	VPDPBUSD     Z7, Z13, Z15
-	PREFETCHT1   704(R11)
+	PREFETCHT1   64(R11)
 	VMOVUPS      768(R9), Z13
 	VPSRLD       $0x04, Z13, Z17
 	VPANDD       Z2, Z17, Z17
 	VPORD        Z14, Z17, Z14
 	VPANDD       Z0, Z13, Z13
 	VPDPBUSD     Z8, Z13, Z16
-	PREFETCHT1   768(R11)
-	PREFETCHT1   832(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      832(R9), Z13
 	VPSRLD       $0x02, Z13, Z17
 	VPANDD       Z3, Z17, Z17
@@ -55493,14 +55868,17 @@ panels:
 	VMULPS       64(R8), Z13, Z13
 	VFMADD213PS  64(DI), Z12, Z13
 	VMOVUPS      Z13, 64(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+128, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -55556,12 +55934,11 @@ units:
 	MOVQ AX, SI
 	MOVQ t+8(FP), DI
 	MOVQ 72(DI), DI
-
-panels:
 	MOVQ t+8(FP), R8
 	MOVQ 96(R8), R8
 	ADDQ SI, R8
 
+panels:
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Y4
@@ -55593,6 +55970,7 @@ panels:
 	VPADDW       Y6, Y4, Y4
 	VPADDW       Y7, Y5, Y5
 	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      128(SI), Y6
 	VMOVUPS      160(SI), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -55625,7 +56003,10 @@ panels:
 	VPMADDUBSW   Y10, Y7, Y7
 	VPADDW       Y4, Y6, Y4
 	VPADDW       Y5, Y7, Y5
-	PREFETCHT1   128(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      192(SI), Y6
 	VMOVUPS      224(SI), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -55658,7 +56039,8 @@ panels:
 	VPMADDUBSW   Y10, Y7, Y7
 	VPADDW       Y4, Y6, Y4
 	VPADDW       Y5, Y7, Y5
-	PREFETCHT1   192(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      256(SI), Y6
 	VMOVUPS      288(SI), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -55713,7 +56095,10 @@ panels:
 	VMOVUPS      Y5, 32(BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      320(SI), Y4
 	VMOVUPS      352(SI), Y5
 	VPSRLD       $0x04, Y4, Y6
@@ -55742,7 +56127,8 @@ panels:
 	VPMADDUBSW   Y10, Y5, Y5
 	VPADDW       Y6, Y4, Y4
 	VPADDW       Y7, Y5, Y5
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      384(SI), Y6
 	VMOVUPS      416(SI), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -55775,7 +56161,10 @@ panels:
 	VPMADDUBSW   Y10, Y7, Y7
 	VPADDW       Y4, Y6, Y4
 	VPADDW       Y5, Y7, Y5
-	PREFETCHT1   384(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      448(SI), Y6
 	VMOVUPS      480(SI), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -55808,8 +56197,8 @@ panels:
 	VPMADDUBSW   Y10, Y7, Y7
 	VPADDW       Y4, Y6, Y4
 	VPADDW       Y5, Y7, Y5
-	PREFETCHT1   448(R8)
-	PREFETCHT1   512(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      512(SI), Y6
 	VMOVUPS      544(SI), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -55862,13 +56251,16 @@ panels:
 	VFMADD213PS  96(BX), Y6, Y5
 	VMOVUPS      Y4, 64(BX)
 	VMOVUPS      Y5, 96(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -55905,12 +56297,11 @@ units:
 	MOVQ AX, SI
 	MOVQ t+8(FP), DI
 	MOVQ 72(DI), DI
-
-panels:
 	MOVQ t+8(FP), R8
 	MOVQ 96(R8), R8
 	ADDQ SI, R8
 
+panels:
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Z4
@@ -55930,6 +56321,7 @@ panels:
 	VPMADDUBSW   Z7, Z4, Z4
 	VPADDW       Z5, Z4, Z4
 	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      128(SI), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -55948,7 +56340,10 @@ panels:
 	VBROADCASTSS 36(CX), Z7
 	VPMADDUBSW   Z7, Z5, Z5
 	VPADDW       Z4, Z5, Z4
-	PREFETCHT1   128(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      192(SI), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -55967,7 +56362,8 @@ panels:
 	VBROADCASTSS 40(CX), Z7
 	VPMADDUBSW   Z7, Z5, Z5
 	VPADDW       Z4, Z5, Z4
-	PREFETCHT1   192(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      256(SI), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -55999,7 +56395,10 @@ panels:
 	VMOVUPS      Z4, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      320(SI), Z4
 	VPSRLD       $0x04, Z4, Z5
 	VPANDD       Z1, Z5, Z5
@@ -56016,7 +56415,8 @@ panels:
 	VBROADCASTSS 32(CX), Z7
 	VPMADDUBSW   Z7, Z4, Z4
 	VPADDW       Z5, Z4, Z4
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      384(SI), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -56035,7 +56435,10 @@ panels:
 	VBROADCASTSS 36(CX), Z7
 	VPMADDUBSW   Z7, Z5, Z5
 	VPADDW       Z4, Z5, Z4
-	PREFETCHT1   384(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      448(SI), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -56054,8 +56457,8 @@ panels:
 	VBROADCASTSS 40(CX), Z7
 	VPMADDUBSW   Z7, Z5, Z5
 	VPADDW       Z4, Z5, Z4
-	PREFETCHT1   448(R8)
-	PREFETCHT1   512(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      512(SI), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -56085,13 +56488,16 @@ panels:
 	VBROADCASTSS 64(CX), Z5
 	VFMADD213PS  64(BX), Z5, Z4
 	VMOVUPS      Z4, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -56135,12 +56541,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      64(SI), Z11
@@ -56153,6 +56558,7 @@ panels:
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z2, Z11, Z13
 	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      128(SI), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -56161,7 +56567,10 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z3, Z11, Z13
-	PREFETCHT1   128(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      192(SI), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -56170,7 +56579,8 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z4, Z11, Z13
-	PREFETCHT1   192(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      256(SI), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -56186,7 +56596,10 @@ panels:
 	VMOVUPS      Z11, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      320(SI), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -56196,7 +56609,8 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z2, Z11, Z13
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      384(SI), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -56205,7 +56619,10 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z3, Z11, Z13
-	PREFETCHT1   384(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      448(SI), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -56214,8 +56631,8 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z4, Z11, Z13
-	PREFETCHT1   448(R8)
-	PREFETCHT1   512(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      512(SI), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -56229,13 +56646,16 @@ panels:
 	VMULPS       Z11, Z12, Z11
 	VFMADD213PS  64(BX), Z10, Z11
 	VMOVUPS      Z11, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -56317,12 +56737,11 @@ blocks:
 	MOVQ BX, R9
 	MOVQ t+8(FP), R10
 	MOVQ 72(R10), R10
-
-panels:
 	MOVQ t+8(FP), R11
 	MOVQ 96(R11), R11
 	ADDQ R9, R11
 
+panels:
 	// Outputs 0 to 15.
 	PREFETCHT1   (R11)
 	VMOVUPS      96(R9), Y4
@@ -56354,6 +56773,7 @@ panels:
 	VPADDW       Y6, Y4, Y4
 	VPADDW       Y7, Y5, Y5
 	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      160(R9), Y6
 	VMOVUPS      192(R9), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -56386,7 +56806,10 @@ panels:
 	VPMADDUBSW   Y10, Y7, Y7
 	VPADDW       Y4, Y6, Y4
 	VPADDW       Y5, Y7, Y5
-	PREFETCHT1   128(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      224(R9), Y6
 	VMOVUPS      256(R9), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -56419,8 +56842,8 @@ panels:
 	VPMADDUBSW   Y10, Y7, Y7
 	VPADDW       Y4, Y6, Y4
 	VPADDW       Y5, Y7, Y5
-	PREFETCHT1   192(R11)
-	PREFETCHT1   256(R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      288(R9), Y6
 	VMOVUPS      320(R9), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -56481,7 +56904,10 @@ panels:
 	VMOVUPS      Y5, 32(DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   320(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      352(R9), Y4
 	VMOVUPS      384(R9), Y5
 	VPSRLD       $0x04, Y4, Y6
@@ -56510,7 +56936,8 @@ panels:
 	VPMADDUBSW   Y10, Y5, Y5
 	VPADDW       Y6, Y4, Y4
 	VPADDW       Y7, Y5, Y5
-	PREFETCHT1   384(R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      416(R9), Y6
 	VMOVUPS      448(R9), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -56543,7 +56970,10 @@ panels:
 	VPMADDUBSW   Y10, Y7, Y7
 	VPADDW       Y4, Y6, Y4
 	VPADDW       Y5, Y7, Y5
-	PREFETCHT1   448(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      480(R9), Y6
 	VMOVUPS      512(R9), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -56576,8 +57006,8 @@ panels:
 	VPMADDUBSW   Y10, Y7, Y7
 	VPADDW       Y4, Y6, Y4
 	VPADDW       Y5, Y7, Y5
-	PREFETCHT1   512(R11)
-	PREFETCHT1   576(R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      544(R9), Y6
 	VMOVUPS      576(R9), Y7
 	VPSRLD       $0x04, Y6, Y10
@@ -56636,14 +57066,17 @@ panels:
 	VFMADD213PS  96(DI), Y6, Y5
 	VMOVUPS      Y4, 64(DI)
 	VMOVUPS      Y5, 96(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+128, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -56710,12 +57143,11 @@ blocks:
 	MOVQ BX, R9
 	MOVQ t+8(FP), R10
 	MOVQ 72(R10), R10
-
-panels:
 	MOVQ t+8(FP), R11
 	MOVQ 96(R11), R11
 	ADDQ R9, R11
 
+panels:
 	// Outputs 0 to 15.
 	PREFETCHT1   (R11)
 	VMOVUPS      96(R9), Z4
@@ -56735,6 +57167,7 @@ panels:
 	VPMADDUBSW   Z7, Z4, Z4
 	VPADDW       Z5, Z4, Z4
 	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      160(R9), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -56753,7 +57186,10 @@ panels:
 	VBROADCASTSS 36(CX), Z7
 	VPMADDUBSW   Z7, Z5, Z5
 	VPADDW       Z4, Z5, Z4
-	PREFETCHT1   128(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      224(R9), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -56772,8 +57208,8 @@ panels:
 	VBROADCASTSS 40(CX), Z7
 	VPMADDUBSW   Z7, Z5, Z5
 	VPADDW       Z4, Z5, Z4
-	PREFETCHT1   192(R11)
-	PREFETCHT1   256(R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      288(R9), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -56807,7 +57243,10 @@ panels:
 	VMOVUPS      Z4, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   320(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      352(R9), Z4
 	VPSRLD       $0x04, Z4, Z5
 	VPANDD       Z1, Z5, Z5
@@ -56824,7 +57263,8 @@ panels:
 	VBROADCASTSS 32(CX), Z7
 	VPMADDUBSW   Z7, Z4, Z4
 	VPADDW       Z5, Z4, Z4
-	PREFETCHT1   384(R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      416(R9), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -56843,7 +57283,10 @@ panels:
 	VBROADCASTSS 36(CX), Z7
 	VPMADDUBSW   Z7, Z5, Z5
 	VPADDW       Z4, Z5, Z4
-	PREFETCHT1   448(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      480(R9), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -56862,8 +57305,8 @@ panels:
 	VBROADCASTSS 40(CX), Z7
 	VPMADDUBSW   Z7, Z5, Z5
 	VPADDW       Z4, Z5, Z4
-	PREFETCHT1   512(R11)
-	PREFETCHT1   576(R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      544(R9), Z5
 	VPSRLD       $0x04, Z5, Z7
 	VPANDD       Z1, Z7, Z7
@@ -56895,14 +57338,17 @@ panels:
 	VBROADCASTSS 64(CX), Z5
 	VFMADD213PS  64(DI), Z5, Z4
 	VMOVUPS      Z4, 64(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+128, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -56976,12 +57422,11 @@ blocks:
 	MOVQ         BX, R9
 	MOVQ         t+8(FP), R10
 	MOVQ         72(R10), R10
+	MOVQ         t+8(FP), R11
+	MOVQ         96(R11), R11
+	ADDQ         R9, R11
 
 panels:
-	MOVQ t+8(FP), R11
-	MOVQ 96(R11), R11
-	ADDQ R9, R11
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R11)
 	VMOVUPS      96(R9), Z11
@@ -56994,6 +57439,7 @@ panels:
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z2, Z11, Z13
 	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      160(R9), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -57002,7 +57448,10 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z3, Z11, Z13
-	PREFETCHT1   128(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      224(R9), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -57011,8 +57460,8 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z4, Z11, Z13
-	PREFETCHT1   192(R11)
-	PREFETCHT1   256(R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      288(R9), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -57030,7 +57479,10 @@ panels:
 	VMOVUPS      Z11, (DI)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   320(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      352(R9), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -57040,7 +57492,8 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z2, Z11, Z13
-	PREFETCHT1   384(R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      416(R9), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -57049,7 +57502,10 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z3, Z11, Z13
-	PREFETCHT1   448(R11)
+	MOVQ         t+8(FP), R12
+	MOVQ         104(R12), R12
+	ADDQ         R12, R11
+	PREFETCHT1   (R11)
 	VMOVUPS      480(R9), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -57058,8 +57514,8 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	VPSHUFB      Z11, Z0, Z11
 	VPDPBUSD     Z4, Z11, Z13
-	PREFETCHT1   512(R11)
-	PREFETCHT1   576(R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
 	VMOVUPS      544(R9), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VPANDD       Z1, Z12, Z12
@@ -57075,14 +57531,17 @@ panels:
 	VMULPS       Z11, Z12, Z11
 	VFMADD213PS  64(DI), Z10, Z11
 	VMOVUPS      Z11, 64(DI)
-	MOVQ         t+8(FP), R11
-	MOVQ         80(R11), R11
-	ADDQ         R11, R9
+	MOVQ         t+8(FP), R12
+	MOVQ         112(R12), R12
+	ADDQ         R12, R11
+	MOVQ         t+8(FP), R12
+	MOVQ         80(R12), R12
+	ADDQ         R12, R9
 	ADDQ         $+128, R8
-	MOVQ         t+8(FP), R11
-	MOVQ         88(R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, DI
+	MOVQ         t+8(FP), R12
+	MOVQ         88(R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, DI
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
 	JNE          panels
@@ -57143,12 +57602,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      32(SI), Y9
@@ -57177,6 +57635,7 @@ panels:
 	VPADDW       Y11, Y9, Y9
 	VPADDW       Y12, Y10, Y10
 	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      96(SI), Y11
 	VMOVUPS      128(SI), Y12
 	VPSRLD       $0x04, Y11, Y13
@@ -57201,7 +57660,10 @@ panels:
 	VPMADDUBSW   Y1, Y12, Y12
 	VPADDW       Y9, Y11, Y9
 	VPADDW       Y10, Y12, Y10
-	PREFETCHT1   128(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      160(SI), Y11
 	VMOVUPS      192(SI), Y12
 	VPSRLD       $0x04, Y11, Y13
@@ -57226,7 +57688,8 @@ panels:
 	VPMADDUBSW   Y2, Y12, Y12
 	VPADDW       Y9, Y11, Y9
 	VPADDW       Y10, Y12, Y10
-	PREFETCHT1   192(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      224(SI), Y11
 	VMOVUPS      256(SI), Y12
 	VPSRLD       $0x04, Y11, Y13
@@ -57277,7 +57740,10 @@ panels:
 	VMOVUPS      Y10, 32(BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      288(SI), Y9
 	VMOVUPS      320(SI), Y10
 	VPSRLD       $0x04, Y9, Y11
@@ -57303,7 +57769,8 @@ panels:
 	VPMADDUBSW   Y0, Y10, Y10
 	VPADDW       Y11, Y9, Y9
 	VPADDW       Y12, Y10, Y10
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      352(SI), Y11
 	VMOVUPS      384(SI), Y12
 	VPSRLD       $0x04, Y11, Y13
@@ -57328,7 +57795,10 @@ panels:
 	VPMADDUBSW   Y1, Y12, Y12
 	VPADDW       Y9, Y11, Y9
 	VPADDW       Y10, Y12, Y10
-	PREFETCHT1   384(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      416(SI), Y11
 	VMOVUPS      448(SI), Y12
 	VPSRLD       $0x04, Y11, Y13
@@ -57353,8 +57823,8 @@ panels:
 	VPMADDUBSW   Y2, Y12, Y12
 	VPADDW       Y9, Y11, Y9
 	VPADDW       Y10, Y12, Y10
-	PREFETCHT1   448(R8)
-	PREFETCHT1   512(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      480(SI), Y11
 	VMOVUPS      512(SI), Y12
 	VPSRLD       $0x04, Y11, Y13
@@ -57403,13 +57873,16 @@ panels:
 	VFMADD213PS  96(BX), Y12, Y10
 	VMOVUPS      Y9, 64(BX)
 	VMOVUPS      Y10, 96(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -57455,12 +57928,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      32(SI), Z13
@@ -57475,6 +57947,7 @@ panels:
 	VPMADDUBSW   Z4, Z13, Z13
 	VPADDW       Z14, Z13, Z13
 	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      96(SI), Z14
 	VPSRLD       $0x04, Z14, Z15
 	VPANDD       Z0, Z15, Z15
@@ -57485,7 +57958,10 @@ panels:
 	VPSHUFB      Z14, Z1, Z14
 	VPMADDUBSW   Z5, Z14, Z14
 	VPADDW       Z13, Z14, Z13
-	PREFETCHT1   128(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      160(SI), Z14
 	VPSRLD       $0x04, Z14, Z15
 	VPANDD       Z0, Z15, Z15
@@ -57496,7 +57972,8 @@ panels:
 	VPSHUFB      Z14, Z1, Z14
 	VPMADDUBSW   Z6, Z14, Z14
 	VPADDW       Z13, Z14, Z13
-	PREFETCHT1   192(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      224(SI), Z14
 	VPSRLD       $0x04, Z14, Z15
 	VPANDD       Z0, Z15, Z15
@@ -57520,7 +57997,10 @@ panels:
 	VMOVUPS      Z13, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      288(SI), Z13
 	VPSRLD       $0x04, Z13, Z14
 	VPANDD       Z0, Z14, Z14
@@ -57532,7 +58012,8 @@ panels:
 	VPSHUFB      Z13, Z1, Z13
 	VPMADDUBSW   Z4, Z13, Z13
 	VPADDW       Z14, Z13, Z13
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      352(SI), Z14
 	VPSRLD       $0x04, Z14, Z15
 	VPANDD       Z0, Z15, Z15
@@ -57543,7 +58024,10 @@ panels:
 	VPSHUFB      Z14, Z1, Z14
 	VPMADDUBSW   Z5, Z14, Z14
 	VPADDW       Z13, Z14, Z13
-	PREFETCHT1   384(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      416(SI), Z14
 	VPSRLD       $0x04, Z14, Z15
 	VPANDD       Z0, Z15, Z15
@@ -57554,8 +58038,8 @@ panels:
 	VPSHUFB      Z14, Z1, Z14
 	VPMADDUBSW   Z6, Z14, Z14
 	VPADDW       Z13, Z14, Z13
-	PREFETCHT1   448(R8)
-	PREFETCHT1   512(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      480(SI), Z14
 	VPSRLD       $0x04, Z14, Z15
 	VPANDD       Z0, Z15, Z15
@@ -57577,13 +58061,16 @@ panels:
 	VMULPS       Z12, Z14, Z14
 	VFMADD213PS  64(BX), Z14, Z13
 	VMOVUPS      Z13, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
@@ -57628,12 +58115,11 @@ units:
 	MOVQ         AX, SI
 	MOVQ         t+8(FP), DI
 	MOVQ         72(DI), DI
+	MOVQ         t+8(FP), R8
+	MOVQ         96(R8), R8
+	ADDQ         SI, R8
 
 panels:
-	MOVQ t+8(FP), R8
-	MOVQ 96(R8), R8
-	ADDQ SI, R8
-
 	// Outputs 0 to 15.
 	PREFETCHT1   (R8)
 	VMOVUPS      32(SI), Z12
@@ -57646,6 +58132,7 @@ panels:
 	VPSHUFB      Z12, Z1, Z12
 	VPDPBUSD     Z3, Z12, Z14
 	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      96(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -57654,7 +58141,10 @@ panels:
 	VPANDD       Z0, Z12, Z12
 	VPSHUFB      Z12, Z1, Z12
 	VPDPBUSD     Z4, Z12, Z14
-	PREFETCHT1   128(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      160(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -57663,7 +58153,8 @@ panels:
 	VPANDD       Z0, Z12, Z12
 	VPSHUFB      Z12, Z1, Z12
 	VPDPBUSD     Z5, Z12, Z14
-	PREFETCHT1   192(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      224(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -57684,7 +58175,10 @@ panels:
 	VMOVUPS      Z13, (BX)
 
 	// Outputs 16 to 31.
-	PREFETCHT1   256(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      288(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -57694,7 +58188,8 @@ panels:
 	VPANDD       Z0, Z12, Z12
 	VPSHUFB      Z12, Z1, Z12
 	VPDPBUSD     Z3, Z12, Z14
-	PREFETCHT1   320(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      352(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -57703,7 +58198,10 @@ panels:
 	VPANDD       Z0, Z12, Z12
 	VPSHUFB      Z12, Z1, Z12
 	VPDPBUSD     Z4, Z12, Z14
-	PREFETCHT1   384(R8)
+	MOVQ         t+8(FP), R9
+	MOVQ         104(R9), R9
+	ADDQ         R9, R8
+	PREFETCHT1   (R8)
 	VMOVUPS      416(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -57712,8 +58210,8 @@ panels:
 	VPANDD       Z0, Z12, Z12
 	VPSHUFB      Z12, Z1, Z12
 	VPDPBUSD     Z5, Z12, Z14
-	PREFETCHT1   448(R8)
-	PREFETCHT1   512(R8)
+	PREFETCHT1   64(R8)
+	PREFETCHT1   128(R8)
 	VMOVUPS      480(SI), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z0, Z13, Z13
@@ -57732,13 +58230,16 @@ panels:
 	VMULPS       Z11, Z12, Z12
 	VFMADD213PS  64(BX), Z12, Z13
 	VMOVUPS      Z13, 64(BX)
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	ADDQ         R8, SI
-	MOVQ         t+8(FP), R8
-	MOVQ         88(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, BX
+	MOVQ         t+8(FP), R9
+	MOVQ         112(R9), R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         80(R9), R9
+	ADDQ         R9, SI
+	MOVQ         t+8(FP), R9
+	MOVQ         88(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          panels
