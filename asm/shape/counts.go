@@ -157,8 +157,12 @@ func (c rowCounter) run(planes bool) {
 			})
 		}
 		if x := b.Arg("x"); !planes {
-			b.IfElse("apart", b.Arg("Step").Eq(1), func() { against(x, func() {}) }, func() { against(x, c.prefetchInOrder(rows[0])) })
+			b.IfElse("near", b.Arg("Ahead").Eq(0), func() { against(x, func() {}) }, func() {
+				b.IfElse("apart", b.Arg("Step").Eq(1),
+					func() { against(x, c.prefetchEach(rows)) }, func() { against(x, c.prefetchInOrder(rows[0])) })
+			})
 		} else {
+			c.prefetchWhole(rows)
 			x.IncElements(b.Arg("LastPlane"))
 			b.DoWhile("planes", x.Ge(b.Arg("x")), func() {
 				for _, sum := range sums {
@@ -190,10 +194,15 @@ func (c rowCounter) locate(done isa.Int) (rows []isa.Int) {
 	for i, row := range rows {
 		rows[i] = row.Mul(step).Add(m).To(m.Elem)
 	}
-	at, near := b.Arg("Ahead"), b.Label("near")
+	return rows
+}
+
+// prefetchWhole asks for later rows in a burst. That suits planes, which read each row several times.
+func (c rowCounter) prefetchWhole(rows []isa.Int) {
+	b := c.b
+	at := b.Arg("Ahead")
 	b.If("far", at.Ne(0), func() {
-		b.JumpIf(b.Arg("Step").Ne(1), near)
-		end := at.Add(step)
+		end := b.Arg("Stride").Mul(rows[0].Elem.Size).Add(at)
 		b.DoWhile("lines", at.Lt(end), func() {
 			for _, row := range rows {
 				row.Add(at).PrefetchStream(0)
@@ -201,12 +210,20 @@ func (c rowCounter) locate(done isa.Int) (rows []isa.Int) {
 			at.Inc(layout.CacheLine)
 		})
 	})
-	b.Mark(near)
-	return rows
 }
 
-// prefetchInOrder is for neighbouring rows, which are one stream. It returns what
-// prefetches as much as a register of each holds. A burst for whole rows would be slower.
+// prefetchEach returns what keeps each stream's prefetches a register further on. A burst for whole rows would be slower.
+func (c rowCounter) prefetchEach(rows []isa.Int) func() {
+	at := c.b.Arg("Ahead")
+	return func() {
+		for _, row := range rows {
+			row.Add(at).PrefetchStream(0)
+		}
+		at.Inc(c.b.Width())
+	}
+}
+
+// prefetchInOrder is prefetchEach for neighbouring rows, which are one stream.
 func (c rowCounter) prefetchInOrder(firstRow isa.Int) func() {
 	ahead, bytes := firstRow.Add(c.b.Arg("Ahead")), tuning.Streams*c.b.Width()
 	return func() {

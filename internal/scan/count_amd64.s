@@ -3658,56 +3658,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -4028,57 +3998,69 @@ after_registers:
 	VPADDD     Y7, Y6, Y6
 
 after_short:
-	JMP after_apart
+	JMP after_near
 
-not_apart:
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       w+24(FP), R9
 	MOVQ       80(R9), R9
-	MOVQ       BX, R10
-	ADDQ       R9, R10
-	MOVQ       $+0, R9
+	MOVQ       $+0, R10
 	MOVQ       w+24(FP), R11
 	MOVQ       64(R11), R11
 	SUBQ       $+32, R11
 	CMPQ       R11, $+0
 	JGE        not_short_2
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	PREFETCHT1 (R10)
-	PREFETCHT1 64(R10)
-	ADDQ       $+128, R10
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+32, R9
 	VMOVAPS    Y1, Y7
-	ADDQ       R9, R8
-	TESTQ      $+1, R9
+	ADDQ       R10, R8
+	TESTQ      $+1, R10
 	JEQ        after_load1_6
 	ADDQ       $-1, R8
-	MOVBQZX    (R8), R10
-	VMOVQ      R10, X8
+	MOVBQZX    (R8), R9
+	VMOVQ      R9, X8
 	VPUNPCKLBW X7, X8, X7
 
 after_load1_6:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_6
 	ADDQ       $-2, R8
-	MOVWQZX    (R8), R10
-	VMOVQ      R10, X8
+	MOVWQZX    (R8), R9
+	VMOVQ      R9, X8
 	VPUNPCKLWD X7, X8, X7
 
 after_load2_6:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_6
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load4_6:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_6
 	ADDQ        $-8, R8
 	VMOVSD      (R8), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load8_6:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_6
 	ADDQ        $-16, R8
 	VMOVUPS     (R8), X8
@@ -4088,8 +4070,8 @@ after_load16_6:
 	VPSRAW     $0x08, Y7, Y8
 	VPMADDUBSW Y7, Y0, Y7
 	VMOVAPS    Y1, Y9
-	ADDQ       R9, BX
-	TESTQ      $+1, R9
+	ADDQ       R10, BX
+	TESTQ      $+1, R10
 	JEQ        after_load1_7
 	ADDQ       $-1, BX
 	MOVBQZX    (BX), R8
@@ -4097,7 +4079,7 @@ after_load16_6:
 	VPUNPCKLBW X9, X10, X9
 
 after_load1_7:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_7
 	ADDQ       $-2, BX
 	MOVWQZX    (BX), R8
@@ -4105,21 +4087,21 @@ after_load1_7:
 	VPUNPCKLWD X9, X10, X9
 
 after_load2_7:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_7
 	ADDQ       $-4, BX
 	VMOVSS     (BX), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load4_7:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_7
 	ADDQ        $-8, BX
 	VMOVSD      (BX), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load8_7:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_7
 	ADDQ        $-16, BX
 	VMOVUPS     (BX), X10
@@ -4133,8 +4115,8 @@ after_load16_7:
 	VPADDD     Y10, Y9, Y9
 	VPADDD     Y9, Y3, Y3
 	VMOVAPS    Y1, Y9
-	ADDQ       R9, SI
-	TESTQ      $+1, R9
+	ADDQ       R10, SI
+	TESTQ      $+1, R10
 	JEQ        after_load1_8
 	ADDQ       $-1, SI
 	MOVBQZX    (SI), BX
@@ -4142,7 +4124,7 @@ after_load16_7:
 	VPUNPCKLBW X9, X10, X9
 
 after_load1_8:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_8
 	ADDQ       $-2, SI
 	MOVWQZX    (SI), BX
@@ -4150,21 +4132,21 @@ after_load1_8:
 	VPUNPCKLWD X9, X10, X9
 
 after_load2_8:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_8
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load4_8:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_8
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load8_8:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_8
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X10
@@ -4178,8 +4160,8 @@ after_load16_8:
 	VPADDD     Y10, Y9, Y9
 	VPADDD     Y9, Y4, Y4
 	VMOVAPS    Y1, Y9
-	ADDQ       R9, DI
-	TESTQ      $+1, R9
+	ADDQ       R10, DI
+	TESTQ      $+1, R10
 	JEQ        after_load1_9
 	ADDQ       $-1, DI
 	MOVBQZX    (DI), BX
@@ -4187,7 +4169,7 @@ after_load16_8:
 	VPUNPCKLBW X9, X10, X9
 
 after_load1_9:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_9
 	ADDQ       $-2, DI
 	MOVWQZX    (DI), BX
@@ -4195,21 +4177,21 @@ after_load1_9:
 	VPUNPCKLWD X9, X10, X9
 
 after_load2_9:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_9
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load4_9:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_9
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load8_9:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_9
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X10
@@ -4223,8 +4205,8 @@ after_load16_9:
 	VPADDD     Y10, Y9, Y9
 	VPADDD     Y9, Y5, Y5
 	VMOVAPS    Y1, Y9
-	ADDQ       R9, DX
-	TESTQ      $+1, R9
+	ADDQ       R10, DX
+	TESTQ      $+1, R10
 	JEQ        after_load1_10
 	ADDQ       $-1, DX
 	MOVBQZX    (DX), BX
@@ -4232,7 +4214,7 @@ after_load16_9:
 	VPUNPCKLBW X9, X10, X9
 
 after_load1_10:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_10
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), BX
@@ -4240,21 +4222,21 @@ after_load1_10:
 	VPUNPCKLWD X9, X10, X9
 
 after_load2_10:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_10
 	ADDQ       $-4, DX
 	VMOVSS     (DX), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load4_10:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_10
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load8_10:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_10
 	ADDQ        $-16, DX
 	VMOVUPS     (DX), X10
@@ -4270,10 +4252,366 @@ after_load16_10:
 	JMP        after_short_2
 
 not_short_2:
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  after_registers_2
 
 registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+32, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y7
+	VPSRAW     $0x08, Y7, Y8
+	VPMADDUBSW Y7, Y0, Y7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	ADDQ       $+32, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+32, R9
+	ADDQ       R11, R8
+	VPANDN     (R8), Y2, Y7
+	VPSRAW     $0x08, Y7, Y8
+	VPMADDUBSW Y7, Y0, Y7
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Y9
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+
+after_short_2:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y7
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_11
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLBW X7, X8, X7
+
+after_load1_11:
+	TESTQ      $+2, R9
+	JEQ        after_load2_11
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLWD X7, X8, X7
+
+after_load2_11:
+	TESTQ      $+4, R9
+	JEQ        after_load4_11
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load4_11:
+	TESTQ       $+8, R9
+	JEQ         after_load8_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load8_11:
+	TESTQ       $+16, R9
+	JEQ         after_load16_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load16_11:
+	VPSRAW     $0x08, Y7, Y8
+	VPMADDUBSW Y7, Y0, Y7
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_12
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_12:
+	TESTQ      $+2, R9
+	JEQ        after_load2_12
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_12:
+	TESTQ      $+4, R9
+	JEQ        after_load4_12
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_12:
+	TESTQ       $+8, R9
+	JEQ         after_load8_12
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_12:
+	TESTQ       $+16, R9
+	JEQ         after_load16_12
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_12:
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_13
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_13:
+	TESTQ      $+2, R9
+	JEQ        after_load2_13
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_13:
+	TESTQ      $+4, R9
+	JEQ        after_load4_13
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_13:
+	TESTQ       $+8, R9
+	JEQ         after_load8_13
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_13:
+	TESTQ       $+16, R9
+	JEQ         after_load16_13
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_13:
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_14
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_14:
+	TESTQ      $+2, R9
+	JEQ        after_load2_14
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_14:
+	TESTQ      $+4, R9
+	JEQ        after_load4_14
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_14:
+	TESTQ       $+8, R9
+	JEQ         after_load8_14
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_14:
+	TESTQ       $+16, R9
+	JEQ         after_load16_14
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_14:
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_15
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_15:
+	TESTQ      $+2, R9
+	JEQ        after_load2_15
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_15:
+	TESTQ      $+4, R9
+	JEQ        after_load4_15
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_15:
+	TESTQ       $+8, R9
+	JEQ         after_load8_15
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_15:
+	TESTQ       $+16, R9
+	JEQ         after_load16_15
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_15:
+	VPSRAW     $0x08, Y9, Y10
+	VPMADDUBSW Y9, Y0, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	JMP        after_short_3
+
+not_short_3:
+	CMPQ R9, R11
+	JGE  after_registers_3
+
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -4320,9 +4658,9 @@ registers_2:
 	VPADDD     Y7, Y6, Y6
 	ADDQ       $+32, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -4363,8 +4701,9 @@ after_registers_2:
 	VPADDD     Y8, Y7, Y7
 	VPADDD     Y7, Y6, Y6
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VPSLLQ       $0x20, Y4, Y7
 	VPBLENDD     $0xaa, Y7, Y3, Y7
 	VPSRLQ       $0x20, Y3, Y3
@@ -4467,56 +4806,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z1, Z6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -4662,6 +4971,199 @@ after_registers:
 	VPADDD     Z7, Z6, Z6
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	VPSRAW     $0x08, Z7, Z8
+	VPMADDUBSW Z7, Z0, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPSRAW     $0x08, Z7, Z8
+	VPMADDUBSW Z7, Z0, Z7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z7
+	VPSRAW     $0x08, Z7, Z8
+	VPMADDUBSW Z7, Z0, Z7
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z9
+	VPSRAW     $0x08, Z9, Z10
+	VPMADDUBSW Z9, Z0, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -4674,7 +5176,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -4728,13 +5230,13 @@ not_apart:
 	VPMADDWD   Z8, Z10, Z8
 	VPADDD     Z8, Z7, Z7
 	VPADDD     Z7, Z6, Z6
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -4783,9 +5285,9 @@ registers_2:
 	VPADDD     Z7, Z6, Z6
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -4828,8 +5330,9 @@ after_registers_2:
 	VPADDD     Z8, Z7, Z7
 	VPADDD     Z7, Z6, Z6
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -4972,56 +5475,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z2, Z3
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -5105,6 +5578,137 @@ after_registers_2:
 	VPDPBUSD Z7, Z8, Z6
 
 after_short_2:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z7, Z8, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z7, Z8, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z7, Z8, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z7, Z8, Z6
+	JMP        after_short_3
+
+not_short_3:
+	CMPQ R10, R11
+	JGE  after_registers_3
+
+registers_3:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z6
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_3
+
+after_registers_3:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z7
+	ADDQ       R11, BX
+	VPXORD     (BX), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z3
+	ADDQ       R11, SI
+	VPXORD     (SI), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z4
+	ADDQ       R11, DI
+	VPXORD     (DI), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z5
+	ADDQ       R11, DX
+	VPXORD     (DX), Z0, Z8
+	VPDPBUSD   Z7, Z8, Z6
+
+after_short_3:
 	JMP after_apart
 
 not_apart:
@@ -5117,7 +5721,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_3
+	JGE        not_short_4
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -5153,13 +5757,13 @@ not_apart:
 	VMOVDQU8.Z (DX), K1, Z8
 	VPXORD     Z0, Z8, Z8
 	VPDPBUSD   Z7, Z8, Z6
-	JMP        after_short_3
+	JMP        after_short_4
 
-not_short_3:
+not_short_4:
 	CMPQ R9, R11
-	JGE  after_registers_3
+	JGE  after_registers_4
 
-registers_3:
+registers_4:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -5186,9 +5790,9 @@ registers_3:
 	VPDPBUSD   Z7, Z8, Z6
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_3
+	JLT        registers_4
 
-after_registers_3:
+after_registers_4:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -5209,8 +5813,9 @@ after_registers_3:
 	VPXORD     (DX), Z0, Z8
 	VPDPBUSD   Z7, Z8, Z6
 
-after_short_3:
+after_short_4:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -5329,56 +5934,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	VMOVAPS    Y1, Y7
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -5699,57 +6274,69 @@ after_registers:
 	VPADDD     Y8, Y7, Y7
 
 after_short:
-	JMP after_apart
+	JMP after_near
 
-not_apart:
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       w+24(FP), R9
 	MOVQ       80(R9), R9
-	MOVQ       BX, R10
-	ADDQ       R9, R10
-	MOVQ       $+0, R9
+	MOVQ       $+0, R10
 	MOVQ       w+24(FP), R11
 	MOVQ       64(R11), R11
 	SUBQ       $+32, R11
 	CMPQ       R11, $+0
 	JGE        not_short_2
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	PREFETCHT1 (R10)
-	PREFETCHT1 64(R10)
-	ADDQ       $+128, R10
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+32, R9
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, R8
-	TESTQ      $+1, R9
+	ADDQ       R10, R8
+	TESTQ      $+1, R10
 	JEQ        after_load1_6
 	ADDQ       $-1, R8
-	MOVBQZX    (R8), R10
-	VMOVQ      R10, X9
+	MOVBQZX    (R8), R9
+	VMOVQ      R9, X9
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_6:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_6
 	ADDQ       $-2, R8
-	MOVWQZX    (R8), R10
-	VMOVQ      R10, X9
+	MOVWQZX    (R8), R9
+	VMOVQ      R9, X9
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_6:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_6
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_6:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_6
 	ADDQ        $-8, R8
 	VMOVSD      (R8), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_6:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_6
 	ADDQ        $-16, R8
 	VMOVUPS     (R8), X9
@@ -5759,8 +6346,8 @@ after_load16_6:
 	VPSRLW     $0x08, Y8, Y9
 	VPAND      Y2, Y8, Y8
 	VMOVAPS    Y1, Y10
-	ADDQ       R9, BX
-	TESTQ      $+1, R9
+	ADDQ       R10, BX
+	TESTQ      $+1, R10
 	JEQ        after_load1_7
 	ADDQ       $-1, BX
 	MOVBQZX    (BX), R8
@@ -5768,7 +6355,7 @@ after_load16_6:
 	VPUNPCKLBW X10, X11, X10
 
 after_load1_7:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_7
 	ADDQ       $-2, BX
 	MOVWQZX    (BX), R8
@@ -5776,21 +6363,21 @@ after_load1_7:
 	VPUNPCKLWD X10, X11, X10
 
 after_load2_7:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_7
 	ADDQ       $-4, BX
 	VMOVSS     (BX), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load4_7:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_7
 	ADDQ        $-8, BX
 	VMOVSD      (BX), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load8_7:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_7
 	ADDQ        $-16, BX
 	VMOVUPS     (BX), X11
@@ -5804,8 +6391,8 @@ after_load16_7:
 	VPADDD     Y11, Y10, Y10
 	VPADDD     Y10, Y4, Y4
 	VMOVAPS    Y1, Y10
-	ADDQ       R9, SI
-	TESTQ      $+1, R9
+	ADDQ       R10, SI
+	TESTQ      $+1, R10
 	JEQ        after_load1_8
 	ADDQ       $-1, SI
 	MOVBQZX    (SI), BX
@@ -5813,7 +6400,7 @@ after_load16_7:
 	VPUNPCKLBW X10, X11, X10
 
 after_load1_8:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_8
 	ADDQ       $-2, SI
 	MOVWQZX    (SI), BX
@@ -5821,21 +6408,21 @@ after_load1_8:
 	VPUNPCKLWD X10, X11, X10
 
 after_load2_8:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_8
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load4_8:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_8
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load8_8:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_8
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X11
@@ -5849,8 +6436,8 @@ after_load16_8:
 	VPADDD     Y11, Y10, Y10
 	VPADDD     Y10, Y5, Y5
 	VMOVAPS    Y1, Y10
-	ADDQ       R9, DI
-	TESTQ      $+1, R9
+	ADDQ       R10, DI
+	TESTQ      $+1, R10
 	JEQ        after_load1_9
 	ADDQ       $-1, DI
 	MOVBQZX    (DI), BX
@@ -5858,7 +6445,7 @@ after_load16_8:
 	VPUNPCKLBW X10, X11, X10
 
 after_load1_9:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_9
 	ADDQ       $-2, DI
 	MOVWQZX    (DI), BX
@@ -5866,21 +6453,21 @@ after_load1_9:
 	VPUNPCKLWD X10, X11, X10
 
 after_load2_9:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_9
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load4_9:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_9
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load8_9:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_9
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X11
@@ -5894,8 +6481,8 @@ after_load16_9:
 	VPADDD     Y11, Y10, Y10
 	VPADDD     Y10, Y6, Y6
 	VMOVAPS    Y1, Y10
-	ADDQ       R9, DX
-	TESTQ      $+1, R9
+	ADDQ       R10, DX
+	TESTQ      $+1, R10
 	JEQ        after_load1_10
 	ADDQ       $-1, DX
 	MOVBQZX    (DX), BX
@@ -5903,7 +6490,7 @@ after_load16_9:
 	VPUNPCKLBW X10, X11, X10
 
 after_load1_10:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_10
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), BX
@@ -5911,21 +6498,21 @@ after_load1_10:
 	VPUNPCKLWD X10, X11, X10
 
 after_load2_10:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_10
 	ADDQ       $-4, DX
 	VMOVSS     (DX), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load4_10:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_10
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load8_10:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_10
 	ADDQ        $-16, DX
 	VMOVUPS     (DX), X11
@@ -5941,10 +6528,366 @@ after_load16_10:
 	JMP        after_short_2
 
 not_short_2:
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  after_registers_2
 
 registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+32, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y2, Y8, Y8
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	ADDQ       $+32, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+32, R9
+	ADDQ       R11, R8
+	VPANDN     (R8), Y3, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y2, Y8, Y8
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Y10
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+
+after_short_2:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_11
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_11:
+	TESTQ      $+2, R9
+	JEQ        after_load2_11
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_11:
+	TESTQ      $+4, R9
+	JEQ        after_load4_11
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_11:
+	TESTQ       $+8, R9
+	JEQ         after_load8_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_11:
+	TESTQ       $+16, R9
+	JEQ         after_load16_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_11:
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y2, Y8, Y8
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_12
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_12:
+	TESTQ      $+2, R9
+	JEQ        after_load2_12
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_12:
+	TESTQ      $+4, R9
+	JEQ        after_load4_12
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_12:
+	TESTQ       $+8, R9
+	JEQ         after_load8_12
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_12:
+	TESTQ       $+16, R9
+	JEQ         after_load16_12
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_12:
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_13
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_13:
+	TESTQ      $+2, R9
+	JEQ        after_load2_13
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_13:
+	TESTQ      $+4, R9
+	JEQ        after_load4_13
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_13:
+	TESTQ       $+8, R9
+	JEQ         after_load8_13
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_13:
+	TESTQ       $+16, R9
+	JEQ         after_load16_13
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_13:
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_14
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_14:
+	TESTQ      $+2, R9
+	JEQ        after_load2_14
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_14:
+	TESTQ      $+4, R9
+	JEQ        after_load4_14
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_14:
+	TESTQ       $+8, R9
+	JEQ         after_load8_14
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_14:
+	TESTQ       $+16, R9
+	JEQ         after_load16_14
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_14:
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_15
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_15:
+	TESTQ      $+2, R9
+	JEQ        after_load2_15
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_15:
+	TESTQ      $+4, R9
+	JEQ        after_load4_15
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_15:
+	TESTQ       $+8, R9
+	JEQ         after_load8_15
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_15:
+	TESTQ       $+16, R9
+	JEQ         after_load16_15
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_15:
+	VPSRAW     $0x08, Y10, Y11
+	VPMADDUBSW Y10, Y0, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	JMP        after_short_3
+
+not_short_3:
+	CMPQ R9, R11
+	JGE  after_registers_3
+
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -5991,9 +6934,9 @@ registers_2:
 	VPADDD     Y8, Y7, Y7
 	ADDQ       $+32, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -6034,8 +6977,9 @@ after_registers_2:
 	VPADDD     Y9, Y8, Y8
 	VPADDD     Y8, Y7, Y7
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VPSLLQ       $0x20, Y5, Y8
 	VPBLENDD     $0xaa, Y8, Y4, Y8
 	VPSRLQ       $0x20, Y4, Y4
@@ -6139,56 +7083,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z2, Z7
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -6334,6 +7248,199 @@ after_registers:
 	VPADDD     Z8, Z7, Z7
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z1, Z8, Z8
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z1, Z8, Z8
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z3, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z1, Z8, Z8
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z10
+	VPSRAW     $0x08, Z10, Z11
+	VPMADDUBSW Z10, Z0, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -6346,7 +7453,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -6400,13 +7507,13 @@ not_apart:
 	VPMADDWD   Z9, Z11, Z9
 	VPADDD     Z9, Z8, Z8
 	VPADDD     Z8, Z7, Z7
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -6455,9 +7562,9 @@ registers_2:
 	VPADDD     Z8, Z7, Z7
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -6500,8 +7607,9 @@ after_registers_2:
 	VPADDD     Z9, Z8, Z8
 	VPADDD     Z8, Z7, Z7
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z8
 	VPERMI2PS     Z5, Z4, Z8
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z9
@@ -6605,56 +7713,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z0, Z2
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z0, Z5
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -6734,6 +7812,133 @@ after_registers:
 	VPDPBUSD Z7, Z6, Z5
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z6
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z7
+	VPDPBUSD   Z7, Z6, Z2
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z7
+	VPDPBUSD   Z7, Z6, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z7
+	VPDPBUSD   Z7, Z6, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z7
+	VPDPBUSD   Z7, Z6, Z5
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z6
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z7, Z6, Z2
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z7, Z6, Z3
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z7, Z6, Z4
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z7, Z6, Z5
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z6
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z7
+	VPDPBUSD   Z7, Z6, Z2
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z7
+	VPDPBUSD   Z7, Z6, Z3
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z7
+	VPDPBUSD   Z7, Z6, Z4
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z7
+	VPDPBUSD   Z7, Z6, Z5
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -6746,7 +7951,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -6778,13 +7983,13 @@ not_apart:
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (DX), K1, Z7
 	VPDPBUSD   Z7, Z6, Z5
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -6811,9 +8016,9 @@ registers_2:
 	VPDPBUSD   Z7, Z6, Z5
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -6834,8 +8039,9 @@ after_registers_2:
 	VMOVUPS    (DX), Z7
 	VPDPBUSD   Z7, Z6, Z5
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z6
 	VPERMI2PS     Z3, Z2, Z6
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z7
@@ -6954,56 +8160,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	VMOVAPS    Y1, Y7
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -7324,57 +8500,69 @@ after_registers:
 	VPADDD     Y8, Y7, Y7
 
 after_short:
-	JMP after_apart
+	JMP after_near
 
-not_apart:
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       w+24(FP), R9
 	MOVQ       80(R9), R9
-	MOVQ       BX, R10
-	ADDQ       R9, R10
-	MOVQ       $+0, R9
+	MOVQ       $+0, R10
 	MOVQ       w+24(FP), R11
 	MOVQ       64(R11), R11
 	SUBQ       $+32, R11
 	CMPQ       R11, $+0
 	JGE        not_short_2
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	PREFETCHT1 (R10)
-	PREFETCHT1 64(R10)
-	ADDQ       $+128, R10
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+32, R9
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, R8
-	TESTQ      $+1, R9
+	ADDQ       R10, R8
+	TESTQ      $+1, R10
 	JEQ        after_load1_6
 	ADDQ       $-1, R8
-	MOVBQZX    (R8), R10
-	VMOVQ      R10, X9
+	MOVBQZX    (R8), R9
+	VMOVQ      R9, X9
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_6:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_6
 	ADDQ       $-2, R8
-	MOVWQZX    (R8), R10
-	VMOVQ      R10, X9
+	MOVWQZX    (R8), R9
+	VMOVQ      R9, X9
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_6:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_6
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_6:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_6
 	ADDQ        $-8, R8
 	VMOVSD      (R8), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_6:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_6
 	ADDQ        $-16, R8
 	VMOVUPS     (R8), X9
@@ -7384,8 +8572,8 @@ after_load16_6:
 	VPSRAW     $0x08, Y8, Y9
 	VPMADDUBSW Y8, Y2, Y8
 	VMOVAPS    Y1, Y10
-	ADDQ       R9, BX
-	TESTQ      $+1, R9
+	ADDQ       R10, BX
+	TESTQ      $+1, R10
 	JEQ        after_load1_7
 	ADDQ       $-1, BX
 	MOVBQZX    (BX), R8
@@ -7393,7 +8581,7 @@ after_load16_6:
 	VPUNPCKLBW X10, X11, X10
 
 after_load1_7:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_7
 	ADDQ       $-2, BX
 	MOVWQZX    (BX), R8
@@ -7401,21 +8589,21 @@ after_load1_7:
 	VPUNPCKLWD X10, X11, X10
 
 after_load2_7:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_7
 	ADDQ       $-4, BX
 	VMOVSS     (BX), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load4_7:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_7
 	ADDQ        $-8, BX
 	VMOVSD      (BX), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load8_7:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_7
 	ADDQ        $-16, BX
 	VMOVUPS     (BX), X11
@@ -7429,8 +8617,8 @@ after_load16_7:
 	VPADDD     Y11, Y10, Y10
 	VPADDD     Y10, Y4, Y4
 	VMOVAPS    Y1, Y10
-	ADDQ       R9, SI
-	TESTQ      $+1, R9
+	ADDQ       R10, SI
+	TESTQ      $+1, R10
 	JEQ        after_load1_8
 	ADDQ       $-1, SI
 	MOVBQZX    (SI), BX
@@ -7438,7 +8626,7 @@ after_load16_7:
 	VPUNPCKLBW X10, X11, X10
 
 after_load1_8:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_8
 	ADDQ       $-2, SI
 	MOVWQZX    (SI), BX
@@ -7446,21 +8634,21 @@ after_load1_8:
 	VPUNPCKLWD X10, X11, X10
 
 after_load2_8:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_8
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load4_8:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_8
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load8_8:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_8
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X11
@@ -7474,8 +8662,8 @@ after_load16_8:
 	VPADDD     Y11, Y10, Y10
 	VPADDD     Y10, Y5, Y5
 	VMOVAPS    Y1, Y10
-	ADDQ       R9, DI
-	TESTQ      $+1, R9
+	ADDQ       R10, DI
+	TESTQ      $+1, R10
 	JEQ        after_load1_9
 	ADDQ       $-1, DI
 	MOVBQZX    (DI), BX
@@ -7483,7 +8671,7 @@ after_load16_8:
 	VPUNPCKLBW X10, X11, X10
 
 after_load1_9:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_9
 	ADDQ       $-2, DI
 	MOVWQZX    (DI), BX
@@ -7491,21 +8679,21 @@ after_load1_9:
 	VPUNPCKLWD X10, X11, X10
 
 after_load2_9:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_9
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load4_9:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_9
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load8_9:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_9
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X11
@@ -7519,8 +8707,8 @@ after_load16_9:
 	VPADDD     Y11, Y10, Y10
 	VPADDD     Y10, Y6, Y6
 	VMOVAPS    Y1, Y10
-	ADDQ       R9, DX
-	TESTQ      $+1, R9
+	ADDQ       R10, DX
+	TESTQ      $+1, R10
 	JEQ        after_load1_10
 	ADDQ       $-1, DX
 	MOVBQZX    (DX), BX
@@ -7528,7 +8716,7 @@ after_load16_9:
 	VPUNPCKLBW X10, X11, X10
 
 after_load1_10:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_10
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), BX
@@ -7536,21 +8724,21 @@ after_load1_10:
 	VPUNPCKLWD X10, X11, X10
 
 after_load2_10:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_10
 	ADDQ       $-4, DX
 	VMOVSS     (DX), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load4_10:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_10
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load8_10:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_10
 	ADDQ        $-16, DX
 	VMOVUPS     (DX), X11
@@ -7566,10 +8754,366 @@ after_load16_10:
 	JMP      after_short_2
 
 not_short_2:
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  after_registers_2
 
 registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+32, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPSRAW     $0x08, Y8, Y9
+	VPMADDUBSW Y8, Y2, Y8
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	ADDQ       $+32, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+32, R9
+	ADDQ       R11, R8
+	VPANDN     (R8), Y3, Y8
+	VPSRAW     $0x08, Y8, Y9
+	VPMADDUBSW Y8, Y2, Y8
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Y10
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y8
+	VPMADDWD   Y9, Y11, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+
+after_short_2:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_11
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_11:
+	TESTQ      $+2, R9
+	JEQ        after_load2_11
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_11:
+	TESTQ      $+4, R9
+	JEQ        after_load4_11
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_11:
+	TESTQ       $+8, R9
+	JEQ         after_load8_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_11:
+	TESTQ       $+16, R9
+	JEQ         after_load16_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_11:
+	VPSRAW     $0x08, Y8, Y9
+	VPMADDUBSW Y8, Y2, Y8
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_12
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_12:
+	TESTQ      $+2, R9
+	JEQ        after_load2_12
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_12:
+	TESTQ      $+4, R9
+	JEQ        after_load4_12
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_12:
+	TESTQ       $+8, R9
+	JEQ         after_load8_12
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_12:
+	TESTQ       $+16, R9
+	JEQ         after_load16_12
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_12:
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y4, Y4
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_13
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_13:
+	TESTQ      $+2, R9
+	JEQ        after_load2_13
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_13:
+	TESTQ      $+4, R9
+	JEQ        after_load4_13
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_13:
+	TESTQ       $+8, R9
+	JEQ         after_load8_13
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_13:
+	TESTQ       $+16, R9
+	JEQ         after_load16_13
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_13:
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y5, Y5
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_14
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_14:
+	TESTQ      $+2, R9
+	JEQ        after_load2_14
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_14:
+	TESTQ      $+4, R9
+	JEQ        after_load4_14
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_14:
+	TESTQ       $+8, R9
+	JEQ         after_load8_14
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_14:
+	TESTQ       $+16, R9
+	JEQ         after_load16_14
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_14:
+	VPSRLW     $0x08, Y10, Y11
+	VPAND      Y0, Y10, Y10
+	VPMADDWD   Y8, Y10, Y10
+	VPMADDWD   Y9, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y6, Y6
+	VMOVAPS    Y1, Y10
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_15
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X11
+	VPUNPCKLBW X10, X11, X10
+
+after_load1_15:
+	TESTQ      $+2, R9
+	JEQ        after_load2_15
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X11
+	VPUNPCKLWD X10, X11, X10
+
+after_load2_15:
+	TESTQ      $+4, R9
+	JEQ        after_load4_15
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X11
+	VPUNPCKLDQ X10, X11, X10
+
+after_load4_15:
+	TESTQ       $+8, R9
+	JEQ         after_load8_15
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load8_15:
+	TESTQ       $+16, R9
+	JEQ         after_load16_15
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load16_15:
+	VPSRLW   $0x08, Y10, Y11
+	VPAND    Y0, Y10, Y10
+	VPMADDWD Y8, Y10, Y8
+	VPMADDWD Y9, Y11, Y9
+	VPADDD   Y9, Y8, Y8
+	VPADDD   Y8, Y7, Y7
+	JMP      after_short_3
+
+not_short_3:
+	CMPQ R9, R11
+	JGE  after_registers_3
+
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -7616,9 +9160,9 @@ registers_2:
 	VPADDD     Y8, Y7, Y7
 	ADDQ       $+32, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -7659,8 +9203,9 @@ after_registers_2:
 	VPADDD     Y9, Y8, Y8
 	VPADDD     Y8, Y7, Y7
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VPSLLQ       $0x20, Y5, Y8
 	VPBLENDD     $0xaa, Y8, Y4, Y8
 	VPSRLQ       $0x20, Y4, Y4
@@ -7764,56 +9309,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z2, Z7
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -7959,6 +9474,199 @@ after_registers:
 	VPADDD     Z8, Z7, Z7
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z8
+	VPSRAW     $0x08, Z8, Z9
+	VPMADDUBSW Z8, Z1, Z8
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPSRAW     $0x08, Z8, Z9
+	VPMADDUBSW Z8, Z1, Z8
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z3, Z8
+	VPSRAW     $0x08, Z8, Z9
+	VPMADDUBSW Z8, Z1, Z8
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z4, Z4
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z5, Z5
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z10
+	VPMADDWD   Z9, Z11, Z11
+	VPADDD     Z11, Z10, Z10
+	VPADDD     Z10, Z6, Z6
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z10
+	VPSRLW     $0x08, Z10, Z11
+	VPANDD     Z0, Z10, Z10
+	VPMADDWD   Z8, Z10, Z8
+	VPMADDWD   Z9, Z11, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -7971,7 +9679,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -8025,13 +9733,13 @@ not_apart:
 	VPMADDWD   Z9, Z11, Z9
 	VPADDD     Z9, Z8, Z8
 	VPADDD     Z8, Z7, Z7
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -8080,9 +9788,9 @@ registers_2:
 	VPADDD     Z8, Z7, Z7
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -8125,8 +9833,9 @@ after_registers_2:
 	VPADDD     Z9, Z8, Z8
 	VPADDD     Z8, Z7, Z7
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z8
 	VPERMI2PS     Z5, Z4, Z8
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z9
@@ -8230,56 +9939,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z0, Z2
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z0, Z5
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -8359,6 +10038,133 @@ after_registers:
 	VPDPBUSD Z6, Z7, Z5
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z6
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z7
+	VPDPBUSD   Z6, Z7, Z2
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z7
+	VPDPBUSD   Z6, Z7, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z7
+	VPDPBUSD   Z6, Z7, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z7
+	VPDPBUSD   Z6, Z7, Z5
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z6
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z6, Z7, Z2
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z6, Z7, Z3
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z6, Z7, Z4
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPDPBUSD   Z6, Z7, Z5
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z6
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z7
+	VPDPBUSD   Z6, Z7, Z2
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z7
+	VPDPBUSD   Z6, Z7, Z3
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z7
+	VPDPBUSD   Z6, Z7, Z4
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z7
+	VPDPBUSD   Z6, Z7, Z5
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -8371,7 +10177,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -8403,13 +10209,13 @@ not_apart:
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (DX), K1, Z7
 	VPDPBUSD   Z6, Z7, Z5
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -8436,9 +10242,9 @@ registers_2:
 	VPDPBUSD   Z6, Z7, Z5
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -8459,8 +10265,9 @@ after_registers_2:
 	VMOVUPS    (DX), Z7
 	VPDPBUSD   Z6, Z7, Z5
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z6
 	VPERMI2PS     Z3, Z2, Z6
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z7
@@ -8578,56 +10385,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -8948,57 +10725,69 @@ after_registers:
 	VPADDD   Y7, Y6, Y6
 
 after_short:
-	JMP after_apart
+	JMP after_near
 
-not_apart:
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       w+24(FP), R9
 	MOVQ       80(R9), R9
-	MOVQ       BX, R10
-	ADDQ       R9, R10
-	MOVQ       $+0, R9
+	MOVQ       $+0, R10
 	MOVQ       w+24(FP), R11
 	MOVQ       64(R11), R11
 	SUBQ       $+32, R11
 	CMPQ       R11, $+0
 	JGE        not_short_2
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	PREFETCHT1 (R10)
-	PREFETCHT1 64(R10)
-	ADDQ       $+128, R10
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+32, R9
 	VMOVAPS    Y1, Y7
-	ADDQ       R9, R8
-	TESTQ      $+1, R9
+	ADDQ       R10, R8
+	TESTQ      $+1, R10
 	JEQ        after_load1_6
 	ADDQ       $-1, R8
-	MOVBQZX    (R8), R10
-	VMOVQ      R10, X8
+	MOVBQZX    (R8), R9
+	VMOVQ      R9, X8
 	VPUNPCKLBW X7, X8, X7
 
 after_load1_6:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_6
 	ADDQ       $-2, R8
-	MOVWQZX    (R8), R10
-	VMOVQ      R10, X8
+	MOVWQZX    (R8), R9
+	VMOVQ      R9, X8
 	VPUNPCKLWD X7, X8, X7
 
 after_load2_6:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_6
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load4_6:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_6
 	ADDQ        $-8, R8
 	VMOVSD      (R8), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load8_6:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_6
 	ADDQ        $-16, R8
 	VMOVUPS     (R8), X8
@@ -9008,8 +10797,8 @@ after_load16_6:
 	VPSRLW     $0x08, Y7, Y8
 	VPAND      Y0, Y7, Y7
 	VMOVAPS    Y1, Y9
-	ADDQ       R9, BX
-	TESTQ      $+1, R9
+	ADDQ       R10, BX
+	TESTQ      $+1, R10
 	JEQ        after_load1_7
 	ADDQ       $-1, BX
 	MOVBQZX    (BX), R8
@@ -9017,7 +10806,7 @@ after_load16_6:
 	VPUNPCKLBW X9, X10, X9
 
 after_load1_7:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_7
 	ADDQ       $-2, BX
 	MOVWQZX    (BX), R8
@@ -9025,21 +10814,21 @@ after_load1_7:
 	VPUNPCKLWD X9, X10, X9
 
 after_load2_7:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_7
 	ADDQ       $-4, BX
 	VMOVSS     (BX), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load4_7:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_7
 	ADDQ        $-8, BX
 	VMOVSD      (BX), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load8_7:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_7
 	ADDQ        $-16, BX
 	VMOVUPS     (BX), X10
@@ -9053,8 +10842,8 @@ after_load16_7:
 	VPADDD     Y10, Y9, Y9
 	VPADDD     Y9, Y3, Y3
 	VMOVAPS    Y1, Y9
-	ADDQ       R9, SI
-	TESTQ      $+1, R9
+	ADDQ       R10, SI
+	TESTQ      $+1, R10
 	JEQ        after_load1_8
 	ADDQ       $-1, SI
 	MOVBQZX    (SI), BX
@@ -9062,7 +10851,7 @@ after_load16_7:
 	VPUNPCKLBW X9, X10, X9
 
 after_load1_8:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_8
 	ADDQ       $-2, SI
 	MOVWQZX    (SI), BX
@@ -9070,21 +10859,21 @@ after_load1_8:
 	VPUNPCKLWD X9, X10, X9
 
 after_load2_8:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_8
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load4_8:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_8
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load8_8:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_8
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X10
@@ -9098,8 +10887,8 @@ after_load16_8:
 	VPADDD     Y10, Y9, Y9
 	VPADDD     Y9, Y4, Y4
 	VMOVAPS    Y1, Y9
-	ADDQ       R9, DI
-	TESTQ      $+1, R9
+	ADDQ       R10, DI
+	TESTQ      $+1, R10
 	JEQ        after_load1_9
 	ADDQ       $-1, DI
 	MOVBQZX    (DI), BX
@@ -9107,7 +10896,7 @@ after_load16_8:
 	VPUNPCKLBW X9, X10, X9
 
 after_load1_9:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_9
 	ADDQ       $-2, DI
 	MOVWQZX    (DI), BX
@@ -9115,21 +10904,21 @@ after_load1_9:
 	VPUNPCKLWD X9, X10, X9
 
 after_load2_9:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_9
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load4_9:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_9
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load8_9:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_9
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X10
@@ -9143,8 +10932,8 @@ after_load16_9:
 	VPADDD     Y10, Y9, Y9
 	VPADDD     Y9, Y5, Y5
 	VMOVAPS    Y1, Y9
-	ADDQ       R9, DX
-	TESTQ      $+1, R9
+	ADDQ       R10, DX
+	TESTQ      $+1, R10
 	JEQ        after_load1_10
 	ADDQ       $-1, DX
 	MOVBQZX    (DX), BX
@@ -9152,7 +10941,7 @@ after_load16_9:
 	VPUNPCKLBW X9, X10, X9
 
 after_load1_10:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_10
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), BX
@@ -9160,21 +10949,21 @@ after_load1_10:
 	VPUNPCKLWD X9, X10, X9
 
 after_load2_10:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_10
 	ADDQ       $-4, DX
 	VMOVSS     (DX), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load4_10:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_10
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load8_10:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_10
 	ADDQ        $-16, DX
 	VMOVUPS     (DX), X10
@@ -9190,10 +10979,366 @@ after_load16_10:
 	JMP      after_short_2
 
 not_short_2:
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  after_registers_2
 
 registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+32, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	ADDQ       $+32, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+32, R9
+	ADDQ       R11, R8
+	VPANDN     (R8), Y2, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Y9
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y7
+	VPMADDWD   Y8, Y10, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+
+after_short_2:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y7
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_11
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLBW X7, X8, X7
+
+after_load1_11:
+	TESTQ      $+2, R9
+	JEQ        after_load2_11
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLWD X7, X8, X7
+
+after_load2_11:
+	TESTQ      $+4, R9
+	JEQ        after_load4_11
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load4_11:
+	TESTQ       $+8, R9
+	JEQ         after_load8_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load8_11:
+	TESTQ       $+16, R9
+	JEQ         after_load16_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load16_11:
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_12
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_12:
+	TESTQ      $+2, R9
+	JEQ        after_load2_12
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_12:
+	TESTQ      $+4, R9
+	JEQ        after_load4_12
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_12:
+	TESTQ       $+8, R9
+	JEQ         after_load8_12
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_12:
+	TESTQ       $+16, R9
+	JEQ         after_load16_12
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_12:
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y3, Y3
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_13
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_13:
+	TESTQ      $+2, R9
+	JEQ        after_load2_13
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_13:
+	TESTQ      $+4, R9
+	JEQ        after_load4_13
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_13:
+	TESTQ       $+8, R9
+	JEQ         after_load8_13
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_13:
+	TESTQ       $+16, R9
+	JEQ         after_load16_13
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_13:
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y4, Y4
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_14
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_14:
+	TESTQ      $+2, R9
+	JEQ        after_load2_14
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_14:
+	TESTQ      $+4, R9
+	JEQ        after_load4_14
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_14:
+	TESTQ       $+8, R9
+	JEQ         after_load8_14
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_14:
+	TESTQ       $+16, R9
+	JEQ         after_load16_14
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_14:
+	VPSRLW     $0x08, Y9, Y10
+	VPAND      Y0, Y9, Y9
+	VPMADDWD   Y7, Y9, Y9
+	VPMADDWD   Y8, Y10, Y10
+	VPADDD     Y10, Y9, Y9
+	VPADDD     Y9, Y5, Y5
+	VMOVAPS    Y1, Y9
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_15
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLBW X9, X10, X9
+
+after_load1_15:
+	TESTQ      $+2, R9
+	JEQ        after_load2_15
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X10
+	VPUNPCKLWD X9, X10, X9
+
+after_load2_15:
+	TESTQ      $+4, R9
+	JEQ        after_load4_15
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load4_15:
+	TESTQ       $+8, R9
+	JEQ         after_load8_15
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load8_15:
+	TESTQ       $+16, R9
+	JEQ         after_load16_15
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load16_15:
+	VPSRLW   $0x08, Y9, Y10
+	VPAND    Y0, Y9, Y9
+	VPMADDWD Y7, Y9, Y7
+	VPMADDWD Y8, Y10, Y8
+	VPADDD   Y8, Y7, Y7
+	VPADDD   Y7, Y6, Y6
+	JMP      after_short_3
+
+not_short_3:
+	CMPQ R9, R11
+	JGE  after_registers_3
+
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -9240,9 +11385,9 @@ registers_2:
 	VPADDD     Y7, Y6, Y6
 	ADDQ       $+32, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -9283,8 +11428,9 @@ after_registers_2:
 	VPADDD     Y8, Y7, Y7
 	VPADDD     Y7, Y6, Y6
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VPSLLQ       $0x20, Y4, Y7
 	VPBLENDD     $0xaa, Y7, Y3, Y7
 	VPSRLQ       $0x20, Y3, Y3
@@ -9387,56 +11533,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z1, Z6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -9582,6 +11698,199 @@ after_registers:
 	VPADDD   Z7, Z6, Z6
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	ADDQ       R11, BX
+	VMOVUPS    (BX), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z3, Z3
+	ADDQ       R11, SI
+	VMOVUPS    (SI), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z4, Z4
+	ADDQ       R11, DI
+	VMOVUPS    (DI), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z9
+	VPMADDWD   Z8, Z10, Z10
+	VPADDD     Z10, Z9, Z9
+	VPADDD     Z9, Z5, Z5
+	ADDQ       R11, DX
+	VMOVUPS    (DX), Z9
+	VPSRLW     $0x08, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VPMADDWD   Z7, Z9, Z7
+	VPMADDWD   Z8, Z10, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -9594,7 +11903,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -9648,13 +11957,13 @@ not_apart:
 	VPMADDWD   Z8, Z10, Z8
 	VPADDD     Z8, Z7, Z7
 	VPADDD     Z7, Z6, Z6
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -9703,9 +12012,9 @@ registers_2:
 	VPADDD     Z7, Z6, Z6
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -9748,8 +12057,9 @@ after_registers_2:
 	VPADDD     Z8, Z7, Z7
 	VPADDD     Z7, Z6, Z6
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -9892,56 +12202,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z2, Z3
 	VMOVAPS    Z2, Z4
 	VMOVAPS    Z2, Z5
 	VMOVAPS    Z2, Z6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -10025,6 +12305,137 @@ after_registers_2:
 	VPDPBUSD Z8, Z7, Z6
 
 after_short_2:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z8, Z7, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z8, Z7, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z8, Z7, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z8
+	VPXORD     Z0, Z8, Z8
+	VPDPBUSD   Z8, Z7, Z6
+	JMP        after_short_3
+
+not_short_3:
+	CMPQ R10, R11
+	JGE  after_registers_3
+
+registers_3:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z6
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_3
+
+after_registers_3:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z7
+	ADDQ       R11, BX
+	VPXORD     (BX), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z3
+	ADDQ       R11, SI
+	VPXORD     (SI), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z4
+	ADDQ       R11, DI
+	VPXORD     (DI), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z5
+	ADDQ       R11, DX
+	VPXORD     (DX), Z0, Z8
+	VPDPBUSD   Z8, Z7, Z6
+
+after_short_3:
 	JMP after_apart
 
 not_apart:
@@ -10037,7 +12448,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_3
+	JGE        not_short_4
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -10073,13 +12484,13 @@ not_apart:
 	VMOVDQU8.Z (DX), K1, Z8
 	VPXORD     Z0, Z8, Z8
 	VPDPBUSD   Z8, Z7, Z6
-	JMP        after_short_3
+	JMP        after_short_4
 
-not_short_3:
+not_short_4:
 	CMPQ R9, R11
-	JGE  after_registers_3
+	JGE  after_registers_4
 
-registers_3:
+registers_4:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -10106,9 +12517,9 @@ registers_3:
 	VPDPBUSD   Z8, Z7, Z6
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_3
+	JLT        registers_4
 
-after_registers_3:
+after_registers_4:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -10129,8 +12540,9 @@ after_registers_3:
 	VPXORD     (DX), Z0, Z8
 	VPDPBUSD   Z8, Z7, Z6
 
-after_short_3:
+after_short_4:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -10248,56 +12660,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -10648,57 +13030,69 @@ after_registers:
 	VPADDD   Y7, Y6, Y6
 
 after_short:
-	JMP after_apart
+	JMP after_near
 
-not_apart:
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       w+24(FP), R9
 	MOVQ       80(R9), R9
-	MOVQ       BX, R10
-	ADDQ       R9, R10
-	MOVQ       $+0, R9
+	MOVQ       $+0, R10
 	MOVQ       w+24(FP), R11
 	MOVQ       64(R11), R11
 	SUBQ       $+32, R11
 	CMPQ       R11, $+0
 	JGE        not_short_2
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	PREFETCHT1 (R10)
-	PREFETCHT1 64(R10)
-	ADDQ       $+128, R10
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+32, R9
 	VMOVAPS    Y1, Y7
-	ADDQ       R9, R8
-	TESTQ      $+1, R9
+	ADDQ       R10, R8
+	TESTQ      $+1, R10
 	JEQ        after_load1_6
 	ADDQ       $-1, R8
-	MOVBQZX    (R8), R10
-	VMOVQ      R10, X8
+	MOVBQZX    (R8), R9
+	VMOVQ      R9, X8
 	VPUNPCKLBW X7, X8, X7
 
 after_load1_6:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_6
 	ADDQ       $-2, R8
-	MOVWQZX    (R8), R10
-	VMOVQ      R10, X8
+	MOVWQZX    (R8), R9
+	VMOVQ      R9, X8
 	VPUNPCKLWD X7, X8, X7
 
 after_load2_6:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_6
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load4_6:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_6
 	ADDQ        $-8, R8
 	VMOVSD      (R8), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load8_6:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_6
 	ADDQ        $-16, R8
 	VMOVUPS     (R8), X8
@@ -10706,8 +13100,8 @@ after_load8_6:
 
 after_load16_6:
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, BX
-	TESTQ      $+1, R9
+	ADDQ       R10, BX
+	TESTQ      $+1, R10
 	JEQ        after_load1_7
 	ADDQ       $-1, BX
 	MOVBQZX    (BX), R8
@@ -10715,7 +13109,7 @@ after_load16_6:
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_7:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_7
 	ADDQ       $-2, BX
 	MOVWQZX    (BX), R8
@@ -10723,21 +13117,21 @@ after_load1_7:
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_7:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_7
 	ADDQ       $-4, BX
 	VMOVSS     (BX), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_7:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_7
 	ADDQ        $-8, BX
 	VMOVSD      (BX), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_7:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_7
 	ADDQ        $-16, BX
 	VMOVUPS     (BX), X9
@@ -10754,8 +13148,8 @@ after_load16_7:
 	VPADDD     Y9, Y8, Y8
 	VPADDD     Y8, Y3, Y3
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, SI
-	TESTQ      $+1, R9
+	ADDQ       R10, SI
+	TESTQ      $+1, R10
 	JEQ        after_load1_8
 	ADDQ       $-1, SI
 	MOVBQZX    (SI), BX
@@ -10763,7 +13157,7 @@ after_load16_7:
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_8:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_8
 	ADDQ       $-2, SI
 	MOVWQZX    (SI), BX
@@ -10771,21 +13165,21 @@ after_load1_8:
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_8:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_8
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_8:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_8
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_8:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_8
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X9
@@ -10802,8 +13196,8 @@ after_load16_8:
 	VPADDD     Y9, Y8, Y8
 	VPADDD     Y8, Y4, Y4
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, DI
-	TESTQ      $+1, R9
+	ADDQ       R10, DI
+	TESTQ      $+1, R10
 	JEQ        after_load1_9
 	ADDQ       $-1, DI
 	MOVBQZX    (DI), BX
@@ -10811,7 +13205,7 @@ after_load16_8:
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_9:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_9
 	ADDQ       $-2, DI
 	MOVWQZX    (DI), BX
@@ -10819,21 +13213,21 @@ after_load1_9:
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_9:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_9
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_9:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_9
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_9:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_9
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X9
@@ -10850,8 +13244,8 @@ after_load16_9:
 	VPADDD     Y9, Y8, Y8
 	VPADDD     Y8, Y5, Y5
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, DX
-	TESTQ      $+1, R9
+	ADDQ       R10, DX
+	TESTQ      $+1, R10
 	JEQ        after_load1_10
 	ADDQ       $-1, DX
 	MOVBQZX    (DX), BX
@@ -10859,7 +13253,7 @@ after_load16_9:
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_10:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_10
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), BX
@@ -10867,21 +13261,21 @@ after_load1_10:
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_10:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_10
 	ADDQ       $-4, DX
 	VMOVSS     (DX), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_10:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_10
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_10:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_10
 	ADDQ        $-16, DX
 	VMOVUPS     (DX), X9
@@ -10900,10 +13294,396 @@ after_load16_10:
 	JMP      after_short_2
 
 not_short_2:
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  after_registers_2
 
 registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+32, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y7
+	VPSUBB     Y7, Y9, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VPMADDWD   Y7, Y7, Y7
+	VPMADDWD   Y8, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	ADDQ       $+32, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+32, R9
+	ADDQ       R11, R8
+	VPANDN     (R8), Y2, Y7
+	ADDQ       R11, BX
+	VPANDN     (BX), Y2, Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       R11, SI
+	VPANDN     (SI), Y2, Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	ADDQ       R11, DI
+	VPANDN     (DI), Y2, Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	ADDQ       R11, DX
+	VPANDN     (DX), Y2, Y8
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y7
+	VPSUBB     Y7, Y9, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VPMADDWD   Y7, Y7, Y7
+	VPMADDWD   Y8, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+
+after_short_2:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y7
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_11
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLBW X7, X8, X7
+
+after_load1_11:
+	TESTQ      $+2, R9
+	JEQ        after_load2_11
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLWD X7, X8, X7
+
+after_load2_11:
+	TESTQ      $+4, R9
+	JEQ        after_load4_11
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load4_11:
+	TESTQ       $+8, R9
+	JEQ         after_load8_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load8_11:
+	TESTQ       $+16, R9
+	JEQ         after_load16_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load16_11:
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_12
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_12:
+	TESTQ      $+2, R9
+	JEQ        after_load2_12
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_12:
+	TESTQ      $+4, R9
+	JEQ        after_load4_12
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_12:
+	TESTQ       $+8, R9
+	JEQ         after_load8_12
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_12:
+	TESTQ       $+16, R9
+	JEQ         after_load16_12
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_12:
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_13
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_13:
+	TESTQ      $+2, R9
+	JEQ        after_load2_13
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_13:
+	TESTQ      $+4, R9
+	JEQ        after_load4_13
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_13:
+	TESTQ       $+8, R9
+	JEQ         after_load8_13
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_13:
+	TESTQ       $+16, R9
+	JEQ         after_load16_13
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_13:
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_14
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_14:
+	TESTQ      $+2, R9
+	JEQ        after_load2_14
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_14:
+	TESTQ      $+4, R9
+	JEQ        after_load4_14
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_14:
+	TESTQ       $+8, R9
+	JEQ         after_load8_14
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_14:
+	TESTQ       $+16, R9
+	JEQ         after_load16_14
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_14:
+	VPMAXSB    Y7, Y8, Y9
+	VPMINSB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_15
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_15:
+	TESTQ      $+2, R9
+	JEQ        after_load2_15
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_15:
+	TESTQ      $+4, R9
+	JEQ        after_load4_15
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_15:
+	TESTQ       $+8, R9
+	JEQ         after_load8_15
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_15:
+	TESTQ       $+16, R9
+	JEQ         after_load16_15
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_15:
+	VPMAXSB  Y7, Y8, Y9
+	VPMINSB  Y7, Y8, Y7
+	VPSUBB   Y7, Y9, Y7
+	VPSRLW   $0x08, Y7, Y8
+	VPAND    Y0, Y7, Y7
+	VPMADDWD Y7, Y7, Y7
+	VPMADDWD Y8, Y8, Y8
+	VPADDD   Y8, Y7, Y7
+	VPADDD   Y7, Y6, Y6
+	JMP      after_short_3
+
+not_short_3:
+	CMPQ R9, R11
+	JGE  after_registers_3
+
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -10960,9 +13740,9 @@ registers_2:
 	VPADDD     Y7, Y6, Y6
 	ADDQ       $+32, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -11013,8 +13793,9 @@ after_registers_2:
 	VPADDD     Y8, Y7, Y7
 	VPADDD     Y7, Y6, Y6
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VPSLLQ       $0x20, Y4, Y7
 	VPBLENDD     $0xaa, Y7, Y3, Y7
 	VPSRLQ       $0x20, Y3, Y3
@@ -11117,56 +13898,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z1, Z6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -11342,6 +14093,229 @@ after_registers:
 	VPADDD   Z7, Z6, Z6
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z7
+	ADDQ       R11, BX
+	VPANDND    (BX), Z2, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	ADDQ       R11, SI
+	VPANDND    (SI), Z2, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	ADDQ       R11, DI
+	VPANDND    (DI), Z2, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	ADDQ       R11, DX
+	VPANDND    (DX), Z2, Z8
+	VPMAXSB    Z7, Z8, Z9
+	VPMINSB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -11354,7 +14328,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -11418,13 +14392,13 @@ not_apart:
 	VPMADDWD   Z8, Z8, Z8
 	VPADDD     Z8, Z7, Z7
 	VPADDD     Z7, Z6, Z6
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -11483,9 +14457,9 @@ registers_2:
 	VPADDD     Z7, Z6, Z6
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -11538,8 +14512,9 @@ after_registers_2:
 	VPADDD     Z8, Z7, Z7
 	VPADDD     Z7, Z6, Z6
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -11644,47 +14619,17 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -11695,9 +14640,9 @@ near:
 	VMOVAPS    Z1, Z10
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -11837,6 +14782,193 @@ after_registers:
 	VPDPBUSD Z0, Z11, Z10
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z11
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z11
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z11
+	ADDQ       R11, BX
+	VPANDND    (BX), Z2, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	ADDQ       R11, SI
+	VPANDND    (SI), Z2, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	ADDQ       R11, DI
+	VPANDND    (DI), Z2, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	ADDQ       R11, DX
+	VPANDND    (DX), Z2, Z12
+	VPMAXSB    Z11, Z12, Z13
+	VPMINSB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -11849,7 +14981,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -11901,13 +15033,13 @@ not_apart:
 	VPXORD     Z0, Z11, Z12
 	VPDPBUSD   Z12, Z11, Z9
 	VPDPBUSD   Z0, Z11, Z10
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -11954,9 +15086,9 @@ registers_2:
 	VPDPBUSD   Z0, Z11, Z10
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -11997,8 +15129,9 @@ after_registers_2:
 	VPDPBUSD   Z12, Z11, Z9
 	VPDPBUSD   Z0, Z11, Z10
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VPSUBD        Z4, Z3, Z3
 	VPSUBD        Z6, Z5, Z4
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z5
@@ -12120,56 +15253,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Y1, Y3
 	VMOVAPS    Y1, Y4
 	VMOVAPS    Y1, Y5
 	VMOVAPS    Y1, Y6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -12520,57 +15623,69 @@ after_registers:
 	VPADDD   Y7, Y6, Y6
 
 after_short:
-	JMP after_apart
+	JMP after_near
 
-not_apart:
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
 	MOVQ       w+24(FP), R9
 	MOVQ       80(R9), R9
-	MOVQ       BX, R10
-	ADDQ       R9, R10
-	MOVQ       $+0, R9
+	MOVQ       $+0, R10
 	MOVQ       w+24(FP), R11
 	MOVQ       64(R11), R11
 	SUBQ       $+32, R11
 	CMPQ       R11, $+0
 	JGE        not_short_2
-	MOVQ       w+24(FP), R9
-	MOVQ       64(R9), R9
-	PREFETCHT1 (R10)
-	PREFETCHT1 64(R10)
-	ADDQ       $+128, R10
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+32, R9
 	VMOVAPS    Y1, Y7
-	ADDQ       R9, R8
-	TESTQ      $+1, R9
+	ADDQ       R10, R8
+	TESTQ      $+1, R10
 	JEQ        after_load1_6
 	ADDQ       $-1, R8
-	MOVBQZX    (R8), R10
-	VMOVQ      R10, X8
+	MOVBQZX    (R8), R9
+	VMOVQ      R9, X8
 	VPUNPCKLBW X7, X8, X7
 
 after_load1_6:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_6
 	ADDQ       $-2, R8
-	MOVWQZX    (R8), R10
-	VMOVQ      R10, X8
+	MOVWQZX    (R8), R9
+	VMOVQ      R9, X8
 	VPUNPCKLWD X7, X8, X7
 
 after_load2_6:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_6
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load4_6:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_6
 	ADDQ        $-8, R8
 	VMOVSD      (R8), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load8_6:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_6
 	ADDQ        $-16, R8
 	VMOVUPS     (R8), X8
@@ -12578,8 +15693,8 @@ after_load8_6:
 
 after_load16_6:
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, BX
-	TESTQ      $+1, R9
+	ADDQ       R10, BX
+	TESTQ      $+1, R10
 	JEQ        after_load1_7
 	ADDQ       $-1, BX
 	MOVBQZX    (BX), R8
@@ -12587,7 +15702,7 @@ after_load16_6:
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_7:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_7
 	ADDQ       $-2, BX
 	MOVWQZX    (BX), R8
@@ -12595,21 +15710,21 @@ after_load1_7:
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_7:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_7
 	ADDQ       $-4, BX
 	VMOVSS     (BX), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_7:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_7
 	ADDQ        $-8, BX
 	VMOVSD      (BX), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_7:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_7
 	ADDQ        $-16, BX
 	VMOVUPS     (BX), X9
@@ -12626,8 +15741,8 @@ after_load16_7:
 	VPADDD     Y9, Y8, Y8
 	VPADDD     Y8, Y3, Y3
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, SI
-	TESTQ      $+1, R9
+	ADDQ       R10, SI
+	TESTQ      $+1, R10
 	JEQ        after_load1_8
 	ADDQ       $-1, SI
 	MOVBQZX    (SI), BX
@@ -12635,7 +15750,7 @@ after_load16_7:
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_8:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_8
 	ADDQ       $-2, SI
 	MOVWQZX    (SI), BX
@@ -12643,21 +15758,21 @@ after_load1_8:
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_8:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_8
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_8:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_8
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_8:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_8
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X9
@@ -12674,8 +15789,8 @@ after_load16_8:
 	VPADDD     Y9, Y8, Y8
 	VPADDD     Y8, Y4, Y4
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, DI
-	TESTQ      $+1, R9
+	ADDQ       R10, DI
+	TESTQ      $+1, R10
 	JEQ        after_load1_9
 	ADDQ       $-1, DI
 	MOVBQZX    (DI), BX
@@ -12683,7 +15798,7 @@ after_load16_8:
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_9:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_9
 	ADDQ       $-2, DI
 	MOVWQZX    (DI), BX
@@ -12691,21 +15806,21 @@ after_load1_9:
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_9:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_9
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_9:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_9
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_9:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_9
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X9
@@ -12722,8 +15837,8 @@ after_load16_9:
 	VPADDD     Y9, Y8, Y8
 	VPADDD     Y8, Y5, Y5
 	VMOVAPS    Y1, Y8
-	ADDQ       R9, DX
-	TESTQ      $+1, R9
+	ADDQ       R10, DX
+	TESTQ      $+1, R10
 	JEQ        after_load1_10
 	ADDQ       $-1, DX
 	MOVBQZX    (DX), BX
@@ -12731,7 +15846,7 @@ after_load16_9:
 	VPUNPCKLBW X8, X9, X8
 
 after_load1_10:
-	TESTQ      $+2, R9
+	TESTQ      $+2, R10
 	JEQ        after_load2_10
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), BX
@@ -12739,21 +15854,21 @@ after_load1_10:
 	VPUNPCKLWD X8, X9, X8
 
 after_load2_10:
-	TESTQ      $+4, R9
+	TESTQ      $+4, R10
 	JEQ        after_load4_10
 	ADDQ       $-4, DX
 	VMOVSS     (DX), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load4_10:
-	TESTQ       $+8, R9
+	TESTQ       $+8, R10
 	JEQ         after_load8_10
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load8_10:
-	TESTQ       $+16, R9
+	TESTQ       $+16, R10
 	JEQ         after_load16_10
 	ADDQ        $-16, DX
 	VMOVUPS     (DX), X9
@@ -12772,10 +15887,396 @@ after_load16_10:
 	JMP      after_short_2
 
 not_short_2:
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  after_registers_2
 
 registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+32, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y7
+	VPSUBB     Y7, Y9, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VPMADDWD   Y7, Y7, Y7
+	VPMADDWD   Y8, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+	ADDQ       $+32, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+32, R9
+	ADDQ       R11, R8
+	VPANDN     (R8), Y2, Y7
+	ADDQ       R11, BX
+	VPANDN     (BX), Y2, Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       R11, SI
+	VPANDN     (SI), Y2, Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	ADDQ       R11, DI
+	VPANDN     (DI), Y2, Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	ADDQ       R11, DX
+	VPANDN     (DX), Y2, Y8
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y7
+	VPSUBB     Y7, Y9, Y7
+	VPSRLW     $0x08, Y7, Y8
+	VPAND      Y0, Y7, Y7
+	VPMADDWD   Y7, Y7, Y7
+	VPMADDWD   Y8, Y8, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y7, Y6, Y6
+
+after_short_2:
+	JMP after_apart
+
+not_apart:
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	MOVQ       $+0, R9
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+32, R11
+	CMPQ       R11, $+0
+	JGE        not_short_3
+	MOVQ       w+24(FP), R9
+	MOVQ       64(R9), R9
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	ADDQ       $+128, R10
+	VMOVAPS    Y1, Y7
+	ADDQ       R9, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_11
+	ADDQ       $-1, R8
+	MOVBQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLBW X7, X8, X7
+
+after_load1_11:
+	TESTQ      $+2, R9
+	JEQ        after_load2_11
+	ADDQ       $-2, R8
+	MOVWQZX    (R8), R10
+	VMOVQ      R10, X8
+	VPUNPCKLWD X7, X8, X7
+
+after_load2_11:
+	TESTQ      $+4, R9
+	JEQ        after_load4_11
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load4_11:
+	TESTQ       $+8, R9
+	JEQ         after_load8_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load8_11:
+	TESTQ       $+16, R9
+	JEQ         after_load16_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load16_11:
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, BX
+	TESTQ      $+1, R9
+	JEQ        after_load1_12
+	ADDQ       $-1, BX
+	MOVBQZX    (BX), R8
+	VMOVQ      R8, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_12:
+	TESTQ      $+2, R9
+	JEQ        after_load2_12
+	ADDQ       $-2, BX
+	MOVWQZX    (BX), R8
+	VMOVQ      R8, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_12:
+	TESTQ      $+4, R9
+	JEQ        after_load4_12
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_12:
+	TESTQ       $+8, R9
+	JEQ         after_load8_12
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_12:
+	TESTQ       $+16, R9
+	JEQ         after_load16_12
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_12:
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y3, Y3
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1_13
+	ADDQ       $-1, SI
+	MOVBQZX    (SI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_13:
+	TESTQ      $+2, R9
+	JEQ        after_load2_13
+	ADDQ       $-2, SI
+	MOVWQZX    (SI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_13:
+	TESTQ      $+4, R9
+	JEQ        after_load4_13
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_13:
+	TESTQ       $+8, R9
+	JEQ         after_load8_13
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_13:
+	TESTQ       $+16, R9
+	JEQ         after_load16_13
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_13:
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y4, Y4
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, DI
+	TESTQ      $+1, R9
+	JEQ        after_load1_14
+	ADDQ       $-1, DI
+	MOVBQZX    (DI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_14:
+	TESTQ      $+2, R9
+	JEQ        after_load2_14
+	ADDQ       $-2, DI
+	MOVWQZX    (DI), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_14:
+	TESTQ      $+4, R9
+	JEQ        after_load4_14
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_14:
+	TESTQ       $+8, R9
+	JEQ         after_load8_14
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_14:
+	TESTQ       $+16, R9
+	JEQ         after_load16_14
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_14:
+	VPMAXUB    Y7, Y8, Y9
+	VPMINUB    Y7, Y8, Y8
+	VPSUBB     Y8, Y9, Y8
+	VPSRLW     $0x08, Y8, Y9
+	VPAND      Y0, Y8, Y8
+	VPMADDWD   Y8, Y8, Y8
+	VPMADDWD   Y9, Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VPADDD     Y8, Y5, Y5
+	VMOVAPS    Y1, Y8
+	ADDQ       R9, DX
+	TESTQ      $+1, R9
+	JEQ        after_load1_15
+	ADDQ       $-1, DX
+	MOVBQZX    (DX), BX
+	VMOVQ      BX, X9
+	VPUNPCKLBW X8, X9, X8
+
+after_load1_15:
+	TESTQ      $+2, R9
+	JEQ        after_load2_15
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), BX
+	VMOVQ      BX, X9
+	VPUNPCKLWD X8, X9, X8
+
+after_load2_15:
+	TESTQ      $+4, R9
+	JEQ        after_load4_15
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load4_15:
+	TESTQ       $+8, R9
+	JEQ         after_load8_15
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load8_15:
+	TESTQ       $+16, R9
+	JEQ         after_load16_15
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load16_15:
+	VPMAXUB  Y7, Y8, Y9
+	VPMINUB  Y7, Y8, Y7
+	VPSUBB   Y7, Y9, Y7
+	VPSRLW   $0x08, Y7, Y8
+	VPAND    Y0, Y7, Y7
+	VPMADDWD Y7, Y7, Y7
+	VPMADDWD Y8, Y8, Y8
+	VPADDD   Y8, Y7, Y7
+	VPADDD   Y7, Y6, Y6
+	JMP      after_short_3
+
+not_short_3:
+	CMPQ R9, R11
+	JGE  after_registers_3
+
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -12832,9 +16333,9 @@ registers_2:
 	VPADDD     Y7, Y6, Y6
 	ADDQ       $+32, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -12885,8 +16386,9 @@ after_registers_2:
 	VPADDD     Y8, Y7, Y7
 	VPADDD     Y7, Y6, Y6
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VPSLLQ       $0x20, Y4, Y7
 	VPBLENDD     $0xaa, Y7, Y3, Y7
 	VPSRLQ       $0x20, Y3, Y3
@@ -12989,56 +16491,26 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z1, Z6
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -13214,6 +16686,229 @@ after_registers:
 	VPADDD   Z7, Z6, Z6
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z7
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z7
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z7
+	ADDQ       R11, BX
+	VPANDND    (BX), Z2, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z3, Z3
+	ADDQ       R11, SI
+	VPANDND    (SI), Z2, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z4, Z4
+	ADDQ       R11, DI
+	VPANDND    (DI), Z2, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z8
+	VPSUBB     Z8, Z9, Z8
+	VPSRLW     $0x08, Z8, Z9
+	VPANDD     Z0, Z8, Z8
+	VPMADDWD   Z8, Z8, Z8
+	VPMADDWD   Z9, Z9, Z9
+	VPADDD     Z9, Z8, Z8
+	VPADDD     Z8, Z5, Z5
+	ADDQ       R11, DX
+	VPANDND    (DX), Z2, Z8
+	VPMAXUB    Z7, Z8, Z9
+	VPMINUB    Z7, Z8, Z7
+	VPSUBB     Z7, Z9, Z7
+	VPSRLW     $0x08, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VPMADDWD   Z7, Z7, Z7
+	VPMADDWD   Z8, Z8, Z8
+	VPADDD     Z8, Z7, Z7
+	VPADDD     Z7, Z6, Z6
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -13226,7 +16921,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -13290,13 +16985,13 @@ not_apart:
 	VPMADDWD   Z8, Z8, Z8
 	VPADDD     Z8, Z7, Z7
 	VPADDD     Z7, Z6, Z6
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -13355,9 +17050,9 @@ registers_2:
 	VPADDD     Z7, Z6, Z6
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -13410,8 +17105,9 @@ after_registers_2:
 	VPADDD     Z8, Z7, Z7
 	VPADDD     Z7, Z6, Z6
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z7
 	VPERMI2PS     Z4, Z3, Z7
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z8
@@ -13516,47 +17212,17 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z1, Z5
@@ -13567,9 +17233,9 @@ near:
 	VMOVAPS    Z1, Z10
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -13709,6 +17375,193 @@ after_registers:
 	VPDPBUSD Z0, Z11, Z10
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       $-1, R9
+	BZHIQ      R10, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z11
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z11
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z2, Z11
+	ADDQ       R11, BX
+	VPANDND    (BX), Z2, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z3
+	VPDPBUSD   Z0, Z12, Z4
+	ADDQ       R11, SI
+	VPANDND    (SI), Z2, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z5
+	VPDPBUSD   Z0, Z12, Z6
+	ADDQ       R11, DI
+	VPANDND    (DI), Z2, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z12
+	VPSUBB     Z12, Z13, Z12
+	VPXORD     Z0, Z12, Z13
+	VPDPBUSD   Z13, Z12, Z7
+	VPDPBUSD   Z0, Z12, Z8
+	ADDQ       R11, DX
+	VPANDND    (DX), Z2, Z12
+	VPMAXUB    Z11, Z12, Z13
+	VPMINUB    Z11, Z12, Z11
+	VPSUBB     Z11, Z13, Z11
+	VPXORD     Z0, Z11, Z12
+	VPDPBUSD   Z12, Z11, Z9
+	VPDPBUSD   Z0, Z11, Z10
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -13721,7 +17574,7 @@ not_apart:
 	MOVQ       64(R11), R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -13773,13 +17626,13 @@ not_apart:
 	VPXORD     Z0, Z11, Z12
 	VPDPBUSD   Z12, Z11, Z9
 	VPDPBUSD   Z0, Z11, Z10
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -13826,9 +17679,9 @@ registers_2:
 	VPDPBUSD   Z0, Z11, Z10
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -13869,8 +17722,9 @@ after_registers_2:
 	VPDPBUSD   Z12, Z11, Z9
 	VPDPBUSD   Z0, Z11, Z10
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VPSUBD        Z4, Z3, Z3
 	VPSUBD        Z6, Z5, Z4
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z5
@@ -13994,57 +17848,27 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	SHLQ  $0x03, R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ        m+8(FP), R8
+	MOVQ        w+24(FP), R9
+	MOVQ        72(R9), R9
+	SHLQ        $0x03, R9
+	IMULQ       R9, BX
+	ADDQ        R8, BX
+	IMULQ       R9, SI
+	ADDQ        R8, SI
+	IMULQ       R9, DI
+	ADDQ        R8, DI
+	IMULQ       R9, DX
+	ADDQ        R8, DX
 	VMOVAPS     Y3, Y5
 	VMOVAPS     Y3, Y6
 	VMOVAPS     Y3, Y7
 	VMOVAPS     Y3, Y8
 	MOVQ        x+16(FP), R8
 	MOVQ        w+24(FP), R9
-	MOVQ        56(R9), R9
-	CMPQ        R9, $+1
-	JNE         not_apart
+	MOVQ        80(R9), R9
+	CMPQ        R9, $+0
+	JNE         not_near
 	MOVQ        $+0, R9
 	MOVQ        w+24(FP), R10
 	MOVQ        64(R10), R10
@@ -14275,37 +18099,49 @@ after_registers:
 	VPADDD  Y9, Y8, Y8
 
 after_short:
-	JMP after_apart
+	JMP after_near
 
-not_apart:
+not_near:
+	MOVQ        w+24(FP), R9
+	MOVQ        56(R9), R9
+	CMPQ        R9, $+1
+	JNE         not_apart
 	MOVQ        w+24(FP), R9
 	MOVQ        80(R9), R9
-	MOVQ        BX, R10
-	ADDQ        R9, R10
-	MOVQ        $+0, R9
+	MOVQ        $+0, R10
 	MOVQ        w+24(FP), R11
 	MOVQ        64(R11), R11
 	SHLQ        $0x03, R11
 	SUBQ        $+32, R11
 	CMPQ        R11, $+0
 	JGE         not_short_2
-	MOVQ        w+24(FP), R9
-	MOVQ        64(R9), R9
-	PREFETCHT1  (R10)
-	PREFETCHT1  64(R10)
-	ADDQ        $+128, R10
+	MOVQ        w+24(FP), R10
+	MOVQ        64(R10), R10
+	MOVQ        BX, R11
+	ADDQ        R9, R11
+	PREFETCHT1  (R11)
+	MOVQ        SI, R11
+	ADDQ        R9, R11
+	PREFETCHT1  (R11)
+	MOVQ        DI, R11
+	ADDQ        R9, R11
+	PREFETCHT1  (R11)
+	MOVQ        DX, R11
+	ADDQ        R9, R11
+	PREFETCHT1  (R11)
+	ADDQ        $+32, R9
 	VMOVAPS     Y3, Y9
-	MOVQ        R9, R10
-	SHLQ        $0x03, R10
-	ADDQ        R10, R8
-	TESTQ       $+1, R9
+	MOVQ        R10, R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, R8
+	TESTQ       $+1, R10
 	JEQ         after_load1_6
 	ADDQ        $-8, R8
 	VMOVSD      (R8), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load1_6:
-	TESTQ       $+2, R9
+	TESTQ       $+2, R10
 	JEQ         after_load2_6
 	ADDQ        $-16, R8
 	VMOVUPS     (R8), X10
@@ -14313,17 +18149,17 @@ after_load1_6:
 
 after_load2_6:
 	VMOVAPS     Y3, Y10
-	MOVQ        R9, R8
+	MOVQ        R10, R8
 	SHLQ        $0x03, R8
 	ADDQ        R8, BX
-	TESTQ       $+1, R9
+	TESTQ       $+1, R10
 	JEQ         after_load1_7
 	ADDQ        $-8, BX
 	VMOVSD      (BX), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load1_7:
-	TESTQ       $+2, R9
+	TESTQ       $+2, R10
 	JEQ         after_load2_7
 	ADDQ        $-16, BX
 	VMOVUPS     (BX), X11
@@ -14339,17 +18175,17 @@ after_load2_7:
 	VPSADBW     Y10, Y11, Y10
 	VPADDD      Y10, Y5, Y5
 	VMOVAPS     Y3, Y10
-	MOVQ        R9, BX
+	MOVQ        R10, BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, SI
-	TESTQ       $+1, R9
+	TESTQ       $+1, R10
 	JEQ         after_load1_8
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load1_8:
-	TESTQ       $+2, R9
+	TESTQ       $+2, R10
 	JEQ         after_load2_8
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X11
@@ -14365,17 +18201,17 @@ after_load2_8:
 	VPSADBW     Y10, Y11, Y10
 	VPADDD      Y10, Y6, Y6
 	VMOVAPS     Y3, Y10
-	MOVQ        R9, BX
+	MOVQ        R10, BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DI
-	TESTQ       $+1, R9
+	TESTQ       $+1, R10
 	JEQ         after_load1_9
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load1_9:
-	TESTQ       $+2, R9
+	TESTQ       $+2, R10
 	JEQ         after_load2_9
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X11
@@ -14391,17 +18227,17 @@ after_load2_9:
 	VPSADBW     Y10, Y11, Y10
 	VPADDD      Y10, Y7, Y7
 	VMOVAPS     Y3, Y10
-	MOVQ        R9, BX
+	MOVQ        R10, BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, DX
-	TESTQ       $+1, R9
+	TESTQ       $+1, R10
 	JEQ         after_load1_10
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load1_10:
-	TESTQ       $+2, R9
+	TESTQ       $+2, R10
 	JEQ         after_load2_10
 	ADDQ        $-16, DX
 	VMOVUPS     (DX), X11
@@ -14419,10 +18255,276 @@ after_load2_10:
 	JMP     after_short_2
 
 not_short_2:
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  after_registers_2
 
 registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+32, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Y9
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VPXOR      (R12), Y9, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y5, Y5
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VPXOR      (R12), Y9, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y6, Y6
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VPXOR      (R12), Y9, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y7, Y7
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VPXOR      (R12), Y9, Y9
+	VPAND      Y0, Y9, Y10
+	VPSRAD     $0x04, Y9, Y9
+	VPAND      Y0, Y9, Y9
+	VPSHUFB    Y10, Y2, Y10
+	VPSHUFB    Y9, Y1, Y9
+	VPSADBW    Y9, Y10, Y9
+	VPADDD     Y9, Y8, Y8
+	ADDQ       $+32, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+32, R9
+	ADDQ       R11, R8
+	VPANDN     (R8), Y4, Y9
+	ADDQ       R11, BX
+	VPANDN     (BX), Y4, Y10
+	VPXOR      Y9, Y10, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y5, Y5
+	ADDQ       R11, SI
+	VPANDN     (SI), Y4, Y10
+	VPXOR      Y9, Y10, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y6, Y6
+	ADDQ       R11, DI
+	VPANDN     (DI), Y4, Y10
+	VPXOR      Y9, Y10, Y10
+	VPAND      Y0, Y10, Y11
+	VPSRAD     $0x04, Y10, Y10
+	VPAND      Y0, Y10, Y10
+	VPSHUFB    Y11, Y2, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPSADBW    Y10, Y11, Y10
+	VPADDD     Y10, Y7, Y7
+	ADDQ       R11, DX
+	VPANDN     (DX), Y4, Y10
+	VPXOR      Y9, Y10, Y9
+	VPAND      Y0, Y9, Y10
+	VPSRAD     $0x04, Y9, Y9
+	VPAND      Y0, Y9, Y9
+	VPSHUFB    Y10, Y2, Y10
+	VPSHUFB    Y9, Y1, Y9
+	VPSADBW    Y9, Y10, Y9
+	VPADDD     Y9, Y8, Y8
+
+after_short_2:
+	JMP after_apart
+
+not_apart:
+	MOVQ        w+24(FP), R9
+	MOVQ        80(R9), R9
+	MOVQ        BX, R10
+	ADDQ        R9, R10
+	MOVQ        $+0, R9
+	MOVQ        w+24(FP), R11
+	MOVQ        64(R11), R11
+	SHLQ        $0x03, R11
+	SUBQ        $+32, R11
+	CMPQ        R11, $+0
+	JGE         not_short_3
+	MOVQ        w+24(FP), R9
+	MOVQ        64(R9), R9
+	PREFETCHT1  (R10)
+	PREFETCHT1  64(R10)
+	ADDQ        $+128, R10
+	VMOVAPS     Y3, Y9
+	MOVQ        R9, R10
+	SHLQ        $0x03, R10
+	ADDQ        R10, R8
+	TESTQ       $+1, R9
+	JEQ         after_load1_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load1_11:
+	TESTQ       $+2, R9
+	JEQ         after_load2_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load2_11:
+	VMOVAPS     Y3, Y10
+	MOVQ        R9, R8
+	SHLQ        $0x03, R8
+	ADDQ        R8, BX
+	TESTQ       $+1, R9
+	JEQ         after_load1_12
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load1_12:
+	TESTQ       $+2, R9
+	JEQ         after_load2_12
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load2_12:
+	VPXOR       Y9, Y10, Y10
+	VPAND       Y0, Y10, Y11
+	VPSRAD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSHUFB     Y11, Y2, Y11
+	VPSHUFB     Y10, Y1, Y10
+	VPSADBW     Y10, Y11, Y10
+	VPADDD      Y10, Y5, Y5
+	VMOVAPS     Y3, Y10
+	MOVQ        R9, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, SI
+	TESTQ       $+1, R9
+	JEQ         after_load1_13
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load1_13:
+	TESTQ       $+2, R9
+	JEQ         after_load2_13
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load2_13:
+	VPXOR       Y9, Y10, Y10
+	VPAND       Y0, Y10, Y11
+	VPSRAD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSHUFB     Y11, Y2, Y11
+	VPSHUFB     Y10, Y1, Y10
+	VPSADBW     Y10, Y11, Y10
+	VPADDD      Y10, Y6, Y6
+	VMOVAPS     Y3, Y10
+	MOVQ        R9, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DI
+	TESTQ       $+1, R9
+	JEQ         after_load1_14
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load1_14:
+	TESTQ       $+2, R9
+	JEQ         after_load2_14
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load2_14:
+	VPXOR       Y9, Y10, Y10
+	VPAND       Y0, Y10, Y11
+	VPSRAD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSHUFB     Y11, Y2, Y11
+	VPSHUFB     Y10, Y1, Y10
+	VPSADBW     Y10, Y11, Y10
+	VPADDD      Y10, Y7, Y7
+	VMOVAPS     Y3, Y10
+	MOVQ        R9, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	TESTQ       $+1, R9
+	JEQ         after_load1_15
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X11
+	VPUNPCKLQDQ X10, X11, X10
+
+after_load1_15:
+	TESTQ       $+2, R9
+	JEQ         after_load2_15
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X11
+	VINSERTF128 $0x01, X10, Y11, Y10
+
+after_load2_15:
+	VPXOR   Y9, Y10, Y9
+	VPAND   Y0, Y9, Y10
+	VPSRAD  $0x04, Y9, Y9
+	VPAND   Y0, Y9, Y9
+	VPSHUFB Y10, Y2, Y10
+	VPSHUFB Y9, Y1, Y9
+	VPSADBW Y9, Y10, Y9
+	VPADDD  Y9, Y8, Y8
+	JMP     after_short_3
+
+not_short_3:
+	CMPQ R9, R11
+	JGE  after_registers_3
+
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -14471,9 +18573,9 @@ registers_2:
 	VPADDD     Y9, Y8, Y8
 	ADDQ       $+32, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	ADDQ       $+128, R10
@@ -14520,8 +18622,9 @@ after_registers_2:
 	VPSADBW    Y9, Y10, Y9
 	VPADDD     Y9, Y8, Y8
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VPSLLQ       $0x20, Y6, Y9
 	VPBLENDD     $0xaa, Y9, Y5, Y9
 	VPSRLQ       $0x20, Y5, Y5
@@ -14626,57 +18729,27 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	SHLQ  $0x03, R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	SHLQ       $0x03, R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z3, Z5
 	VMOVAPS    Z3, Z6
 	VMOVAPS    Z3, Z7
 	VMOVAPS    Z3, Z8
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -14846,6 +18919,223 @@ after_registers:
 	VPADDD  Z9, Z8, Z8
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SHLQ       $0x03, R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       R10, R9
+	SHLQ       $0x03, R9
+	MOVQ       $-1, R11
+	BZHIQ      R9, R11, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z9
+	MOVQ       R10, R8
+	SHLQ       $0x03, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       R10, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, R8
+	BZHIQ      BX, R8, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       R10, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z7, Z7
+	SHLQ       $0x03, R10
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z10
+	VPXORD     Z9, Z10, Z9
+	VPANDD     Z0, Z9, Z10
+	VPSRAD     $0x04, Z9, Z9
+	VPANDD     Z0, Z9, Z9
+	VPSHUFB    Z10, Z2, Z10
+	VPSHUFB    Z9, Z1, Z9
+	VPSADBW    Z9, Z10, Z9
+	VPADDD     Z9, Z8, Z8
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z9
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z9, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z5, Z5
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z9, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z6, Z6
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z9, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z7, Z7
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z9, Z9
+	VPANDD     Z0, Z9, Z10
+	VPSRAD     $0x04, Z9, Z9
+	VPANDD     Z0, Z9, Z9
+	VPSHUFB    Z10, Z2, Z10
+	VPSHUFB    Z9, Z1, Z9
+	VPSADBW    Z9, Z10, Z9
+	VPADDD     Z9, Z8, Z8
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z4, Z9
+	ADDQ       R11, BX
+	VPANDND    (BX), Z4, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z5, Z5
+	ADDQ       R11, SI
+	VPANDND    (SI), Z4, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z6, Z6
+	ADDQ       R11, DI
+	VPANDND    (DI), Z4, Z10
+	VPXORD     Z9, Z10, Z10
+	VPANDD     Z0, Z10, Z11
+	VPSRAD     $0x04, Z10, Z10
+	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z11, Z2, Z11
+	VPSHUFB    Z10, Z1, Z10
+	VPSADBW    Z10, Z11, Z10
+	VPADDD     Z10, Z7, Z7
+	ADDQ       R11, DX
+	VPANDND    (DX), Z4, Z10
+	VPXORD     Z9, Z10, Z9
+	VPANDD     Z0, Z9, Z10
+	VPSRAD     $0x04, Z9, Z9
+	VPANDD     Z0, Z9, Z9
+	VPSHUFB    Z10, Z2, Z10
+	VPSHUFB    Z9, Z1, Z9
+	VPSADBW    Z9, Z10, Z9
+	VPADDD     Z9, Z8, Z8
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -14859,7 +19149,7 @@ not_apart:
 	SHLQ       $0x03, R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -14928,13 +19218,13 @@ not_apart:
 	VPSHUFB    Z9, Z1, Z9
 	VPSADBW    Z9, Z10, Z9
 	VPADDD     Z9, Z8, Z8
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -14985,9 +19275,9 @@ registers_2:
 	VPADDD     Z9, Z8, Z8
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -15036,8 +19326,9 @@ after_registers_2:
 	VPSADBW    Z9, Z10, Z9
 	VPADDD     Z9, Z8, Z8
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z9
 	VPERMI2PS     Z6, Z5, Z9
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z10
@@ -15141,57 +19432,27 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	SHLQ  $0x03, R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ       m+8(FP), R8
+	MOVQ       w+24(FP), R9
+	MOVQ       72(R9), R9
+	SHLQ       $0x03, R9
+	IMULQ      R9, BX
+	ADDQ       R8, BX
+	IMULQ      R9, SI
+	ADDQ       R8, SI
+	IMULQ      R9, DI
+	ADDQ       R8, DI
+	IMULQ      R9, DX
+	ADDQ       R8, DX
 	VMOVAPS    Z0, Z2
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z0, Z5
 	MOVQ       x+16(FP), R8
 	MOVQ       w+24(FP), R9
-	MOVQ       56(R9), R9
-	CMPQ       R9, $+1
-	JNE        not_apart
+	MOVQ       80(R9), R9
+	CMPQ       R9, $+0
+	JNE        not_near
 	MOVQ       $+0, R9
 	MOVQ       w+24(FP), R10
 	MOVQ       64(R10), R10
@@ -15301,6 +19562,163 @@ after_registers:
 	VPADDD   Z6, Z5, Z5
 
 after_short:
+	JMP after_near
+
+not_near:
+	MOVQ       w+24(FP), R9
+	MOVQ       56(R9), R9
+	CMPQ       R9, $+1
+	JNE        not_apart
+	MOVQ       w+24(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       $+0, R10
+	MOVQ       w+24(FP), R11
+	MOVQ       64(R11), R11
+	SHLQ       $0x03, R11
+	SUBQ       $+64, R11
+	CMPQ       R11, $+0
+	JGE        not_short_2
+	MOVQ       w+24(FP), R10
+	MOVQ       64(R10), R10
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	MOVQ       R10, R9
+	SHLQ       $0x03, R9
+	MOVQ       $-1, R11
+	BZHIQ      R9, R11, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z6
+	MOVQ       R10, R8
+	SHLQ       $0x03, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (BX), K1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z2, Z2
+	MOVQ       R10, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, R8
+	BZHIQ      BX, R8, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (SI), K1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z3, Z3
+	MOVQ       R10, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DI), K1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z4, Z4
+	SHLQ       $0x03, R10
+	MOVQ       $-1, BX
+	BZHIQ      R10, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (DX), K1, Z7
+	VPXORD     Z6, Z7, Z6
+	VPOPCNTD   Z6, Z6
+	VPADDD     Z6, Z5, Z5
+	JMP        after_short_2
+
+not_short_2:
+	CMPQ R10, R11
+	JGE  after_registers_2
+
+registers_2:
+	MOVQ       BX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       SI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DI, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	MOVQ       DX, R12
+	ADDQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	VMOVUPS    (R12), Z6
+	MOVQ       BX, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z6, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z2, Z2
+	MOVQ       SI, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z6, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z3, Z3
+	MOVQ       DI, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z6, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z4, Z4
+	MOVQ       DX, R12
+	ADDQ       R10, R12
+	VPXORD     (R12), Z6, Z6
+	VPOPCNTD   Z6, Z6
+	VPADDD     Z6, Z5, Z5
+	ADDQ       $+64, R10
+	CMPQ       R10, R11
+	JLT        registers_2
+
+after_registers_2:
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       SI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DI, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	MOVQ       DX, R10
+	ADDQ       R9, R10
+	PREFETCHT1 (R10)
+	ADDQ       $+64, R9
+	ADDQ       R11, R8
+	VPANDND    (R8), Z1, Z6
+	ADDQ       R11, BX
+	VPANDND    (BX), Z1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z2, Z2
+	ADDQ       R11, SI
+	VPANDND    (SI), Z1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z3, Z3
+	ADDQ       R11, DI
+	VPANDND    (DI), Z1, Z7
+	VPXORD     Z6, Z7, Z7
+	VPOPCNTD   Z7, Z7
+	VPADDD     Z7, Z4, Z4
+	ADDQ       R11, DX
+	VPANDND    (DX), Z1, Z7
+	VPXORD     Z6, Z7, Z6
+	VPOPCNTD   Z6, Z6
+	VPADDD     Z6, Z5, Z5
+
+after_short_2:
 	JMP after_apart
 
 not_apart:
@@ -15314,7 +19732,7 @@ not_apart:
 	SHLQ       $0x03, R11
 	SUBQ       $+64, R11
 	CMPQ       R11, $+0
-	JGE        not_short_2
+	JGE        not_short_3
 	MOVQ       w+24(FP), R9
 	MOVQ       64(R9), R9
 	PREFETCHT1 (R10)
@@ -15363,13 +19781,13 @@ not_apart:
 	VPXORD     Z6, Z7, Z6
 	VPOPCNTD   Z6, Z6
 	VPADDD     Z6, Z5, Z5
-	JMP        after_short_2
+	JMP        after_short_3
 
-not_short_2:
+not_short_3:
 	CMPQ R9, R11
-	JGE  after_registers_2
+	JGE  after_registers_3
 
-registers_2:
+registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -15400,9 +19818,9 @@ registers_2:
 	VPADDD     Z6, Z5, Z5
 	ADDQ       $+64, R9
 	CMPQ       R9, R11
-	JLT        registers_2
+	JLT        registers_3
 
-after_registers_2:
+after_registers_3:
 	PREFETCHT1 (R10)
 	PREFETCHT1 64(R10)
 	PREFETCHT1 128(R10)
@@ -15431,8 +19849,9 @@ after_registers_2:
 	VPOPCNTD   Z6, Z6
 	VPADDD     Z6, Z5, Z5
 
-after_short_2:
+after_short_3:
 after_apart:
+after_near:
 	VMOVUPS       lanes_5eaae62b42b2d5a5<>+0(SB), Z6
 	VPERMI2PS     Z3, Z2, Z6
 	VMOVUPS       lanes_57131312caedf6a5<>+0(SB), Z7
@@ -15552,58 +19971,55 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	SHLQ  $0x03, R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ    m+8(FP), R8
+	MOVQ    w+24(FP), R9
+	MOVQ    72(R9), R9
+	SHLQ    $0x03, R9
+	IMULQ   R9, BX
+	ADDQ    R8, BX
+	IMULQ   R9, SI
+	ADDQ    R8, SI
+	IMULQ   R9, DI
+	ADDQ    R8, DI
+	IMULQ   R9, DX
+	ADDQ    R8, DX
 	VMOVAPS Y3, Y5
 	VMOVAPS Y3, Y6
 	VMOVAPS Y3, Y7
 	VMOVAPS Y3, Y8
 	MOVQ    x+16(FP), R8
 	MOVQ    w+24(FP), R9
-	MOVQ    88(R9), R9
-	SHLQ    $0x03, R9
-	ADDQ    R9, R8
-	MOVQ    x+16(FP), R9
+	MOVQ    80(R9), R9
+	CMPQ    R9, $+0
+	JEQ     after_far
+	MOVQ    w+24(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R9, R10
+
+lines:
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	CMPQ       R9, R10
+	JLT        lines
+
+after_far:
+	MOVQ w+24(FP), R9
+	MOVQ 88(R9), R9
+	SHLQ $0x03, R9
+	ADDQ R9, R8
+	MOVQ x+16(FP), R9
 
 planes:
 	VPADDD      Y5, Y5, Y5
@@ -15956,58 +20372,55 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	SHLQ  $0x03, R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ    m+8(FP), R8
+	MOVQ    w+24(FP), R9
+	MOVQ    72(R9), R9
+	SHLQ    $0x03, R9
+	IMULQ   R9, BX
+	ADDQ    R8, BX
+	IMULQ   R9, SI
+	ADDQ    R8, SI
+	IMULQ   R9, DI
+	ADDQ    R8, DI
+	IMULQ   R9, DX
+	ADDQ    R8, DX
 	VMOVAPS Z3, Z5
 	VMOVAPS Z3, Z6
 	VMOVAPS Z3, Z7
 	VMOVAPS Z3, Z8
 	MOVQ    x+16(FP), R8
 	MOVQ    w+24(FP), R9
-	MOVQ    88(R9), R9
-	SHLQ    $0x03, R9
-	ADDQ    R9, R8
-	MOVQ    x+16(FP), R9
+	MOVQ    80(R9), R9
+	CMPQ    R9, $+0
+	JEQ     after_far
+	MOVQ    w+24(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R9, R10
+
+lines:
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	CMPQ       R9, R10
+	JLT        lines
+
+after_far:
+	MOVQ w+24(FP), R9
+	MOVQ 88(R9), R9
+	SHLQ $0x03, R9
+	ADDQ R9, R8
+	MOVQ x+16(FP), R9
 
 planes:
 	VPADDD     Z5, Z5, Z5
@@ -16293,58 +20706,55 @@ rows:
 	MOVL (R8), DX
 
 after_picked:
-	MOVQ  m+8(FP), R8
-	MOVQ  w+24(FP), R9
-	MOVQ  72(R9), R9
-	SHLQ  $0x03, R9
-	IMULQ R9, BX
-	ADDQ  R8, BX
-	IMULQ R9, SI
-	ADDQ  R8, SI
-	IMULQ R9, DI
-	ADDQ  R8, DI
-	IMULQ R9, DX
-	ADDQ  R8, DX
-	MOVQ  w+24(FP), R8
-	MOVQ  80(R8), R8
-	CMPQ  R8, $+0
-	JEQ   after_far
-	MOVQ  w+24(FP), R10
-	MOVQ  56(R10), R10
-	CMPQ  R10, $+1
-	JNE   near
-	MOVQ  R8, R10
-	ADDQ  R9, R10
-
-lines:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       SI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DI, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	MOVQ       DX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R8
-	CMPQ       R8, R10
-	JLT        lines
-
-after_far:
-near:
+	MOVQ    m+8(FP), R8
+	MOVQ    w+24(FP), R9
+	MOVQ    72(R9), R9
+	SHLQ    $0x03, R9
+	IMULQ   R9, BX
+	ADDQ    R8, BX
+	IMULQ   R9, SI
+	ADDQ    R8, SI
+	IMULQ   R9, DI
+	ADDQ    R8, DI
+	IMULQ   R9, DX
+	ADDQ    R8, DX
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
 	VMOVAPS Z0, Z5
 	MOVQ    x+16(FP), R8
 	MOVQ    w+24(FP), R9
-	MOVQ    88(R9), R9
-	SHLQ    $0x03, R9
-	ADDQ    R9, R8
-	MOVQ    x+16(FP), R9
+	MOVQ    80(R9), R9
+	CMPQ    R9, $+0
+	JEQ     after_far
+	MOVQ    w+24(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R9, R10
+
+lines:
+	MOVQ       BX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       SI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	MOVQ       DX, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	CMPQ       R9, R10
+	JLT        lines
+
+after_far:
+	MOVQ w+24(FP), R9
+	MOVQ 88(R9), R9
+	SHLQ $0x03, R9
+	ADDQ R9, R8
+	MOVQ x+16(FP), R9
 
 planes:
 	VPADDD     Z2, Z2, Z2

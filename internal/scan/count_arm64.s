@@ -2301,41 +2301,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -2567,12 +2541,15 @@ after_registers:
 	WORD $0x4e6068c5 // sadalp v5.4s, v6.8h
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -2581,8 +2558,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V0.B16, V6.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_6
@@ -2746,8 +2730,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F6
 	ADD R8, R3, R10
@@ -2779,6 +2770,256 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606902 // sadalp v2.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e2 // sadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606903 // sadalp v3.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e3 // sadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606904 // sadalp v4.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e4 // sadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606905 // sadalp v5.4s, v8.8h
+	WORD $0x4e26c0e6 // smull2 v6.8h, v7.16b, v6.16b
+	WORD $0x4e6068c5 // sadalp v5.4s, v6.8h
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_11:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_12:
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606902 // sadalp v2.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e2 // sadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_13:
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606903 // sadalp v3.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e3 // sadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_14:
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606904 // sadalp v4.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e4 // sadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_15:
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606905 // sadalp v5.4s, v8.8h
+	WORD $0x4e26c0e6 // smull2 v6.8h, v7.16b, v6.16b
+	WORD $0x4e6068c5 // sadalp v5.4s, v6.8h
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606902 // sadalp v2.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e2 // sadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606903 // sadalp v3.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e3 // sadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606904 // sadalp v4.4s, v8.8h
+	WORD $0x4e26c0e7 // smull2 v7.8h, v7.16b, v6.16b
+	WORD $0x4e6068e4 // sadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x0e26c0e8 // smull v8.8h, v7.8b, v6.8b
+	WORD $0x4e606905 // sadalp v5.4s, v8.8h
+	WORD $0x4e26c0e6 // smull2 v6.8h, v7.16b, v6.16b
+	WORD $0x4e6068c5 // sadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -2809,9 +3050,11 @@ after_registers_2:
 	WORD $0x4e26c0e6 // smull2 v6.8h, v7.16b, v6.16b
 	WORD $0x4e6068c5 // sadalp v5.4s, v6.8h
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -2912,41 +3155,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -3142,12 +3359,15 @@ after_registers:
 	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -3156,8 +3376,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V0.B16, V6.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_6
@@ -3309,8 +3536,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F6
 	ADD R8, R3, R10
@@ -3330,6 +3564,220 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e8694e2 // sdot v2.4s, v7.16b, v6.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e8694e3 // sdot v3.4s, v7.16b, v6.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e8694e4 // sdot v4.4s, v7.16b, v6.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_11:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_12:
+	WORD $0x4e8694e2 // sdot v2.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_13:
+	WORD $0x4e8694e3 // sdot v3.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_14:
+	WORD $0x4e8694e4 // sdot v4.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_15:
+	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e8694e2 // sdot v2.4s, v7.16b, v6.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e8694e3 // sdot v3.4s, v7.16b, v6.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e8694e4 // sdot v4.4s, v7.16b, v6.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -3348,9 +3796,11 @@ after_registers_2:
 	FMOVQ 0(R2), F7
 	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -3533,41 +3983,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V3.B16, V4.B16
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -3811,12 +4235,15 @@ after_registers_2:
 	WORD $0x6e606907 // uadalp v7.4s, v8.8h
 
 after_short_2:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -3825,8 +4252,15 @@ not_apart:
 	BGE not_short_3
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V1.B16, V8.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_7
@@ -3994,8 +4428,15 @@ not_short_3:
 	BGE after_registers_3
 
 registers_3:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F8
 	ADD R8, R3, R10
@@ -4031,6 +4472,268 @@ registers_3:
 	BLT registers_3
 
 after_registers_3:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606944 // uadalp v4.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606945 // uadalp v5.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606946 // uadalp v6.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606947 // uadalp v7.4s, v10.8h
+	WORD $0x6e28c128 // umull2 v8.8h, v9.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
+
+after_short_3:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_4
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V8.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_12
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e083928 // zip1 v8.16b, v9.16b, v8.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load8_12:
+	VMOV V1.B16, V9.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_13:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606944 // uadalp v4.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_14:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606945 // uadalp v5.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_15
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_15:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606946 // uadalp v6.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_16
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_16:
+	TBZ $1, R8, after_load2_16
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_16:
+	TBZ $2, R8, after_load4_16
+	SUB $4, R2, R2
+	FMOVS 0(R2), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_16:
+	TBZ $3, R8, after_load8_16
+	SUB $8, R2, R2
+	FMOVD 0(R2), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_16:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606947 // uadalp v7.4s, v10.8h
+	WORD $0x6e28c128 // umull2 v8.8h, v9.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
+	B after_short_4
+
+not_short_4:
+	CMP R9, R8
+	BGE after_registers_4
+
+registers_4:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F8
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606944 // uadalp v4.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606945 // uadalp v5.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606946 // uadalp v6.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606947 // uadalp v7.4s, v10.8h
+	WORD $0x6e28c128 // umull2 v8.8h, v9.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_4
+
+after_registers_4:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -4065,9 +4768,11 @@ after_registers_3:
 	WORD $0x6e28c128 // umull2 v8.8h, v9.16b, v8.16b
 	WORD $0x6e606907 // uadalp v7.4s, v8.8h
 
-after_short_3:
+after_short_4:
 
 after_apart:
+
+after_near:
 	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
@@ -4234,41 +4939,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V3.B16, V4.B16
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -4476,12 +5155,15 @@ after_registers_2:
 	WORD $0x6e889527 // udot v7.4s, v9.16b, v8.16b
 
 after_short_2:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -4490,8 +5172,15 @@ not_apart:
 	BGE not_short_3
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V1.B16, V8.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_7
@@ -4647,8 +5336,15 @@ not_short_3:
 	BGE after_registers_3
 
 registers_3:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F8
 	ADD R8, R3, R10
@@ -4672,6 +5368,232 @@ registers_3:
 	BLT registers_3
 
 after_registers_3:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889524 // udot v4.4s, v9.16b, v8.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889525 // udot v5.4s, v9.16b, v8.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889526 // udot v6.4s, v9.16b, v8.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889527 // udot v7.4s, v9.16b, v8.16b
+
+after_short_3:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_4
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V8.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_12
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e083928 // zip1 v8.16b, v9.16b, v8.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load8_12:
+	VMOV V1.B16, V9.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_13:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889524 // udot v4.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_14:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889525 // udot v5.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_15
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_15:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889526 // udot v6.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_16
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_16:
+	TBZ $1, R8, after_load2_16
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_16:
+	TBZ $2, R8, after_load4_16
+	SUB $4, R2, R2
+	FMOVS 0(R2), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_16:
+	TBZ $3, R8, after_load8_16
+	SUB $8, R2, R2
+	FMOVD 0(R2), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_16:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889527 // udot v7.4s, v9.16b, v8.16b
+	B after_short_4
+
+not_short_4:
+	CMP R9, R8
+	BGE after_registers_4
+
+registers_4:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F8
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889524 // udot v4.4s, v9.16b, v8.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889525 // udot v5.4s, v9.16b, v8.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889526 // udot v6.4s, v9.16b, v8.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x6e889527 // udot v7.4s, v9.16b, v8.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_4
+
+after_registers_4:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -4694,9 +5616,11 @@ after_registers_3:
 	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
 	WORD $0x6e889527 // udot v7.4s, v9.16b, v8.16b
 
-after_short_3:
+after_short_4:
 
 after_apart:
+
+after_near:
 	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
@@ -4881,41 +5805,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V3.B16, V4.B16
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -5159,12 +6057,15 @@ after_registers_2:
 	WORD $0x4e606907 // sadalp v7.4s, v8.8h
 
 after_short_2:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -5173,8 +6074,15 @@ not_apart:
 	BGE not_short_3
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V1.B16, V8.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_7
@@ -5342,8 +6250,15 @@ not_short_3:
 	BGE after_registers_3
 
 registers_3:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F8
 	ADD R8, R3, R10
@@ -5379,6 +6294,268 @@ registers_3:
 	BLT registers_3
 
 after_registers_3:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606944 // sadalp v4.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606924 // sadalp v4.4s, v9.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606945 // sadalp v5.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606925 // sadalp v5.4s, v9.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606946 // sadalp v6.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606926 // sadalp v6.4s, v9.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606947 // sadalp v7.4s, v10.8h
+	WORD $0x4e28c128 // smull2 v8.8h, v9.16b, v8.16b
+	WORD $0x4e606907 // sadalp v7.4s, v8.8h
+
+after_short_3:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_4
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V8.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_12
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e083928 // zip1 v8.16b, v9.16b, v8.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load8_12:
+	VMOV V1.B16, V9.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_13:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606944 // sadalp v4.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606924 // sadalp v4.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_14:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606945 // sadalp v5.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606925 // sadalp v5.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_15
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_15:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606946 // sadalp v6.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606926 // sadalp v6.4s, v9.8h
+	VMOV V1.B16, V9.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_16
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_16:
+	TBZ $1, R8, after_load2_16
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_16:
+	TBZ $2, R8, after_load4_16
+	SUB $4, R2, R2
+	FMOVS 0(R2), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_16:
+	TBZ $3, R8, after_load8_16
+	SUB $8, R2, R2
+	FMOVD 0(R2), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_16:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606947 // sadalp v7.4s, v10.8h
+	WORD $0x4e28c128 // smull2 v8.8h, v9.16b, v8.16b
+	WORD $0x4e606907 // sadalp v7.4s, v8.8h
+	B after_short_4
+
+not_short_4:
+	CMP R9, R8
+	BGE after_registers_4
+
+registers_4:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F8
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606944 // sadalp v4.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606924 // sadalp v4.4s, v9.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606945 // sadalp v5.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606925 // sadalp v5.4s, v9.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606946 // sadalp v6.4s, v10.8h
+	WORD $0x4e28c129 // smull2 v9.8h, v9.16b, v8.16b
+	WORD $0x4e606926 // sadalp v6.4s, v9.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x0e28c12a // smull v10.8h, v9.8b, v8.8b
+	WORD $0x4e606947 // sadalp v7.4s, v10.8h
+	WORD $0x4e28c128 // smull2 v8.8h, v9.16b, v8.16b
+	WORD $0x4e606907 // sadalp v7.4s, v8.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_4
+
+after_registers_4:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -5413,9 +6590,11 @@ after_registers_3:
 	WORD $0x4e28c128 // smull2 v8.8h, v9.16b, v8.16b
 	WORD $0x4e606907 // sadalp v7.4s, v8.8h
 
-after_short_3:
+after_short_4:
 
 after_apart:
+
+after_near:
 	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
@@ -5582,41 +6761,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V3.B16, V4.B16
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -5824,12 +6977,15 @@ after_registers_2:
 	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
 
 after_short_2:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -5838,8 +6994,15 @@ not_apart:
 	BGE not_short_3
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V1.B16, V8.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_7
@@ -5995,8 +7158,15 @@ not_short_3:
 	BGE after_registers_3
 
 registers_3:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F8
 	ADD R8, R3, R10
@@ -6020,6 +7190,232 @@ registers_3:
 	BLT registers_3
 
 after_registers_3:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889524 // sdot v4.4s, v9.16b, v8.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889525 // sdot v5.4s, v9.16b, v8.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889526 // sdot v6.4s, v9.16b, v8.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
+
+after_short_3:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_4
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V8.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_12
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e083928 // zip1 v8.16b, v9.16b, v8.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load8_12:
+	VMOV V1.B16, V9.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_13:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889524 // sdot v4.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_14:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889525 // sdot v5.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_15
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R3, R3
+	FMOVS 0(R3), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R3, R3
+	FMOVD 0(R3), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_15:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889526 // sdot v6.4s, v9.16b, v8.16b
+	VMOV V1.B16, V9.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_16
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+
+after_load1_16:
+	TBZ $1, R8, after_load2_16
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+
+after_load2_16:
+	TBZ $2, R8, after_load4_16
+	SUB $4, R2, R2
+	FMOVS 0(R2), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load4_16:
+	TBZ $3, R8, after_load8_16
+	SUB $8, R2, R2
+	FMOVD 0(R2), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load8_16:
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
+	B after_short_4
+
+not_short_4:
+	CMP R9, R8
+	BGE after_registers_4
+
+registers_4:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F8
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889524 // sdot v4.4s, v9.16b, v8.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889525 // sdot v5.4s, v9.16b, v8.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889526 // sdot v6.4s, v9.16b, v8.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F9
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_4
+
+after_registers_4:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -6042,9 +7438,11 @@ after_registers_3:
 	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
 	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
 
-after_short_3:
+after_short_4:
 
 after_apart:
+
+after_near:
 	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
@@ -6156,41 +7554,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -6422,12 +7794,15 @@ after_registers:
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -6436,8 +7811,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V0.B16, V6.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_6
@@ -6601,8 +7983,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F6
 	ADD R8, R3, R10
@@ -6634,6 +8023,256 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606905 // uadalp v5.4s, v8.8h
+	WORD $0x6e26c0e6 // umull2 v6.8h, v7.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_11:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_12:
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_13:
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_14:
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_15:
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606905 // uadalp v5.4s, v8.8h
+	WORD $0x6e26c0e6 // umull2 v6.8h, v7.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e26c0e7 // umull2 v7.8h, v7.16b, v6.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x2e26c0e8 // umull v8.8h, v7.8b, v6.8b
+	WORD $0x6e606905 // uadalp v5.4s, v8.8h
+	WORD $0x6e26c0e6 // umull2 v6.8h, v7.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -6664,9 +8303,11 @@ after_registers_2:
 	WORD $0x6e26c0e6 // umull2 v6.8h, v7.16b, v6.16b
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -6767,41 +8408,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -6997,12 +8612,15 @@ after_registers:
 	WORD $0x6e8694e5 // udot v5.4s, v7.16b, v6.16b
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -7011,8 +8629,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V0.B16, V6.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_6
@@ -7164,8 +8789,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F6
 	ADD R8, R3, R10
@@ -7185,6 +8817,220 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x6e8694e2 // udot v2.4s, v7.16b, v6.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x6e8694e3 // udot v3.4s, v7.16b, v6.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x6e8694e4 // udot v4.4s, v7.16b, v6.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e8694e5 // udot v5.4s, v7.16b, v6.16b
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_11:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_12:
+	WORD $0x6e8694e2 // udot v2.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_13:
+	WORD $0x6e8694e3 // udot v3.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_14:
+	WORD $0x6e8694e4 // udot v4.4s, v7.16b, v6.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_15:
+	WORD $0x6e8694e5 // udot v5.4s, v7.16b, v6.16b
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e8694e2 // udot v2.4s, v7.16b, v6.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e8694e3 // udot v3.4s, v7.16b, v6.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e8694e4 // udot v4.4s, v7.16b, v6.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e8694e5 // udot v5.4s, v7.16b, v6.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -7203,9 +9049,11 @@ after_registers_2:
 	FMOVQ 0(R2), F7
 	WORD $0x6e8694e5 // udot v5.4s, v7.16b, v6.16b
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -7315,41 +9163,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -7597,12 +9419,15 @@ after_registers:
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -7611,8 +9436,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V0.B16, V6.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_6
@@ -7780,8 +9612,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F6
 	ADD R8, R3, R10
@@ -7817,6 +9656,272 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_11:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_12:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_13:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_14:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_15:
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -7855,9 +9960,11 @@ after_registers_2:
 	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -7958,41 +10065,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -8204,12 +10285,15 @@ after_registers:
 	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -8218,8 +10302,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V0.B16, V6.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_6
@@ -8375,8 +10466,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F6
 	ADD R8, R3, R10
@@ -8400,6 +10498,236 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_11:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_12:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_13:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_14:
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_15:
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e7 // sabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -8426,9 +10754,11 @@ after_registers_2:
 	WORD $0x4e2674e6 // sabd v6.16b, v7.16b, v6.16b
 	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -8538,41 +10868,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -8820,12 +11124,15 @@ after_registers:
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -8834,8 +11141,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V0.B16, V6.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_6
@@ -9003,8 +11317,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F6
 	ADD R8, R3, R10
@@ -9040,6 +11361,272 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_11:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_12:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_13:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_14:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_15:
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606902 // uadalp v2.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606903 // uadalp v3.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x2e27c0e8 // umull v8.8h, v7.8b, v7.8b
+	WORD $0x6e606904 // uadalp v4.4s, v8.8h
+	WORD $0x6e27c0e7 // umull2 v7.8h, v7.16b, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x2e26c0c7 // umull v7.8h, v6.8b, v6.8b
+	WORD $0x6e6068e5 // uadalp v5.4s, v7.8h
+	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -9078,9 +11665,11 @@ after_registers_2:
 	WORD $0x6e26c0c6 // umull2 v6.8h, v6.16b, v6.16b
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -9181,41 +11770,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -9427,12 +11990,15 @@ after_registers:
 	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -9441,8 +12007,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V0.B16, V6.B16
 	ADD R8, R6, R6
 	TBZ $0, R8, after_load1_6
@@ -9598,8 +12171,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F6
 	ADD R8, R3, R10
@@ -9623,6 +12203,236 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	ADD R8, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $1, R6, R6
+	MOVBU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
+
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $2, R6, R6
+	MOVHU 0(R6), R7
+	FMOVD R7, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+
+after_load2_11:
+	TBZ $2, R8, after_load4_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load4_11:
+	TBZ $3, R8, after_load8_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load8_11:
+	VMOV V0.B16, V7.B16
+	ADD R8, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $1, R3, R3
+	MOVBU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $2, R3, R3
+	MOVHU 0(R3), R6
+	FMOVD R6, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_12:
+	TBZ $2, R8, after_load4_12
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_12:
+	TBZ $3, R8, after_load8_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_12:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_13:
+	TBZ $2, R8, after_load4_13
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_13:
+	TBZ $3, R8, after_load8_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_13:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $1, R3, R3
+	MOVBU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $2, R3, R3
+	MOVHU 0(R3), R4
+	FMOVD R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_14:
+	TBZ $2, R8, after_load4_14
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_14:
+	TBZ $3, R8, after_load8_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_14:
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	VMOV V0.B16, V7.B16
+	ADD R8, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $1, R2, R2
+	MOVBU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $2, R2, R2
+	MOVHU 0(R2), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load2_15:
+	TBZ $2, R8, after_load4_15
+	SUB $4, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load4_15:
+	TBZ $3, R8, after_load8_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load8_15:
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e2 // udot v2.4s, v7.16b, v7.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e3 // udot v3.4s, v7.16b, v7.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e7 // uabd v7.16b, v7.16b, v6.16b
+	WORD $0x6e8794e4 // udot v4.4s, v7.16b, v7.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
+	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -9649,9 +12459,11 @@ after_registers_2:
 	WORD $0x6e2674e6 // uabd v6.16b, v7.16b, v6.16b
 	WORD $0x6e8694c5 // udot v5.4s, v6.16b, v6.16b
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -9762,41 +12574,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -9938,12 +12724,15 @@ after_registers:
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -9953,8 +12742,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V0.B16, V6.B16
 	LSL $3, R8, R7
 	ADD R7, R6, R6
@@ -10023,8 +12819,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F6
 	ADD R8, R3, R10
@@ -10056,6 +12859,166 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e611ce7 // bic v7.16b, v7.16b, v1.16b
+	WORD $0x6e261ce6 // eor v6.16b, v7.16b, v6.16b
+	WORD $0x4e2058c6 // cnt v6.16b, v6.16b
+	WORD $0x6e2028c6 // uaddlp v6.8h, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	LSL $3, R9, R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V0.B16, V6.B16
+	LSL $3, R8, R7
+	ADD R7, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load1_11:
+	VMOV V0.B16, V7.B16
+	LSL $3, R8, R6
+	ADD R6, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_12:
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	LSL $3, R8, R3
+	ADD R3, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_13:
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	LSL $3, R8, R3
+	ADD R3, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_14:
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	VMOV V0.B16, V7.B16
+	LSL $3, R8, R3
+	ADD R3, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_15:
+	WORD $0x6e261ce6 // eor v6.16b, v7.16b, v6.16b
+	WORD $0x4e2058c6 // cnt v6.16b, v6.16b
+	WORD $0x6e2028c6 // uaddlp v6.8h, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F6
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e2 // uadalp v2.4s, v7.8h
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e3 // uadalp v3.4s, v7.8h
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e261ce7 // eor v7.16b, v7.16b, v6.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e2028e7 // uaddlp v7.8h, v7.16b
+	WORD $0x6e6068e4 // uadalp v4.4s, v7.8h
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F7
+	WORD $0x6e261ce6 // eor v6.16b, v7.16b, v6.16b
+	WORD $0x4e2058c6 // cnt v6.16b, v6.16b
+	WORD $0x6e2028c6 // uaddlp v6.8h, v6.16b
+	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -10090,9 +13053,11 @@ after_registers_2:
 	WORD $0x6e2028c6 // uaddlp v6.8h, v6.16b
 	WORD $0x6e6068c5 // uadalp v5.4s, v6.8h
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
 	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
 	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
@@ -10195,41 +13160,15 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	MOVD x+16(FP), R6
 	MOVD w+24(FP), R7
-	MOVD 56(R7), R7
-	CMP $1, R7
-	BNE not_apart
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BNE not_near
 	MOVD $0, R7
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
@@ -10359,12 +13298,15 @@ after_registers:
 	WORD $0x6e8094e6 // udot v6.4s, v7.16b, v0.16b
 
 after_short:
-	B after_apart
+	B after_near
 
-not_apart:
+not_near:
+	MOVD w+24(FP), R7
+	MOVD 56(R7), R7
+	CMP $1, R7
+	BNE not_apart
 	MOVD w+24(FP), R7
 	MOVD 80(R7), R7
-	ADD R7, R3, R7
 	MOVD $0, R8
 	MOVD w+24(FP), R9
 	MOVD 64(R9), R9
@@ -10374,8 +13316,15 @@ not_apart:
 	BGE not_short_2
 	MOVD w+24(FP), R8
 	MOVD 64(R8), R8
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $16, R7, R7
 	VMOV V1.B16, V7.B16
 	LSL $3, R8, R7
 	ADD R7, R6, R6
@@ -10440,8 +13389,15 @@ not_short_2:
 	BGE after_registers_2
 
 registers_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
+	ADD R7, R3, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R4, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R5, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD R7, R2, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $16, R7, R7
 	ADD R8, R6, R10
 	FMOVQ 0(R10), F7
 	ADD R8, R3, R10
@@ -10469,6 +13425,154 @@ registers_2:
 	BLT registers_2
 
 after_registers_2:
+	ADD R7, R3, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R4, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R5, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R7, R2, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD $16, R7, R7
+	ADD R9, R6, R6
+	FMOVQ 0(R6), F7
+	WORD $0x4e621ce7 // bic v7.16b, v7.16b, v2.16b
+	ADD R9, R3, R3
+	FMOVQ 0(R3), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809503 // udot v3.4s, v8.16b, v0.16b
+	ADD R9, R4, R3
+	FMOVQ 0(R3), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809504 // udot v4.4s, v8.16b, v0.16b
+	ADD R9, R5, R3
+	FMOVQ 0(R3), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809505 // udot v5.4s, v8.16b, v0.16b
+	ADD R9, R2, R2
+	FMOVQ 0(R2), F8
+	WORD $0x4e621d08 // bic v8.16b, v8.16b, v2.16b
+	WORD $0x6e271d07 // eor v7.16b, v8.16b, v7.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e8094e6 // udot v6.4s, v7.16b, v0.16b
+
+after_short_2:
+	B after_apart
+
+not_apart:
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	ADD R7, R3, R7
+	MOVD $0, R8
+	MOVD w+24(FP), R9
+	MOVD 64(R9), R9
+	LSL $3, R9, R9
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGE not_short_3
+	MOVD w+24(FP), R8
+	MOVD 64(R8), R8
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	VMOV V1.B16, V7.B16
+	LSL $3, R8, R7
+	ADD R7, R6, R6
+	TBZ $0, R8, after_load1_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1_11:
+	VMOV V1.B16, V8.B16
+	LSL $3, R8, R6
+	ADD R6, R3, R3
+	TBZ $0, R8, after_load1_12
+	SUB $8, R3, R3
+	FMOVD 0(R3), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1_12:
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809503 // udot v3.4s, v8.16b, v0.16b
+	VMOV V1.B16, V8.B16
+	LSL $3, R8, R3
+	ADD R3, R4, R3
+	TBZ $0, R8, after_load1_13
+	SUB $8, R3, R3
+	FMOVD 0(R3), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1_13:
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809504 // udot v4.4s, v8.16b, v0.16b
+	VMOV V1.B16, V8.B16
+	LSL $3, R8, R3
+	ADD R3, R5, R3
+	TBZ $0, R8, after_load1_14
+	SUB $8, R3, R3
+	FMOVD 0(R3), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1_14:
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809505 // udot v5.4s, v8.16b, v0.16b
+	VMOV V1.B16, V8.B16
+	LSL $3, R8, R3
+	ADD R3, R2, R2
+	TBZ $0, R8, after_load1_15
+	SUB $8, R2, R2
+	FMOVD 0(R2), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1_15:
+	WORD $0x6e271d07 // eor v7.16b, v8.16b, v7.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e8094e6 // udot v6.4s, v7.16b, v0.16b
+	B after_short_3
+
+not_short_3:
+	CMP R9, R8
+	BGE after_registers_3
+
+registers_3:
+	PRFM 0(R7), PLDL2KEEP
+	ADD $64, R7, R7
+	ADD R8, R6, R10
+	FMOVQ 0(R10), F7
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F8
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809503 // udot v3.4s, v8.16b, v0.16b
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F8
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809504 // udot v4.4s, v8.16b, v0.16b
+	ADD R8, R5, R10
+	FMOVQ 0(R10), F8
+	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
+	WORD $0x4e205908 // cnt v8.16b, v8.16b
+	WORD $0x6e809505 // udot v5.4s, v8.16b, v0.16b
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F8
+	WORD $0x6e271d07 // eor v7.16b, v8.16b, v7.16b
+	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
+	WORD $0x6e8094e6 // udot v6.4s, v7.16b, v0.16b
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLT registers_3
+
+after_registers_3:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $64, R7, R7
 	ADD R9, R6, R6
@@ -10499,9 +13603,11 @@ after_registers_2:
 	WORD $0x4e2058e7 // cnt v7.16b, v7.16b
 	WORD $0x6e8094e6 // udot v6.4s, v7.16b, v0.16b
 
-after_short_2:
+after_short_3:
 
 after_apart:
+
+after_near:
 	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
@@ -10614,37 +13720,34 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 72(R8), R8
+	LSL $3, R8, R8
+	ADD R7, R8, R8
+
+lines:
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R7, R7
+	CMP R8, R7
+	BLT lines
+
+after_far:
 	MOVD w+24(FP), R7
 	MOVD 88(R7), R7
 	LSL $3, R7, R7
@@ -10901,37 +14004,34 @@ after_picked:
 	ADD R6, R5, R5
 	MUL R7, R2, R2
 	ADD R6, R2, R2
-	MOVD w+24(FP), R6
-	MOVD 80(R6), R6
-	CMP $0, R6
-	BEQ after_far
-	MOVD w+24(FP), R8
-	MOVD 56(R8), R8
-	CMP $1, R8
-	BNE near
-	ADD R7, R6, R7
-
-lines:
-	ADD R6, R3, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R4, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R5, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD R6, R2, R8
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R6, R6
-	CMP R7, R6
-	BLT lines
-
-after_far:
-
-near:
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	MOVD x+16(FP), R6
+	MOVD w+24(FP), R7
+	MOVD 80(R7), R7
+	CMP $0, R7
+	BEQ after_far
+	MOVD w+24(FP), R8
+	MOVD 72(R8), R8
+	LSL $3, R8, R8
+	ADD R7, R8, R8
+
+lines:
+	ADD R7, R3, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R4, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R5, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R7, R2, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R7, R7
+	CMP R8, R7
+	BLT lines
+
+after_far:
 	MOVD w+24(FP), R7
 	MOVD 88(R7), R7
 	LSL $3, R7, R7
