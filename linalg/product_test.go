@@ -110,7 +110,7 @@ func TestGemv(t *testing.T) {
 
 func testGemv[T float32 | float64](t *testing.T) {
 	random, pools := kt.Random(), pools(t)
-	shapes := [][2]int{{0, 3}, {3, 0}, {1, 1}, {5, 7}, {37, 64}, {70, 101}, {2, 16500}, {1500 / kt.Stride(30), 400}, {9, 2100}}
+	shapes := [][2]int{{0, 3}, {3, 0}, {1, 1}, {5, 7}, {37, 64}, {70, 101}, {2, 16500}, {1500 / kt.Stride(30), 400}, {9, 2100}, {35, 16384}}
 	for n := range 4 * len(shapes) {
 		outputs, inputs, trans := shapes[n/4][0], shapes[n/4][1], n%2 == 1
 		alpha, beta := factors[T](random)

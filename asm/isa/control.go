@@ -79,6 +79,7 @@ func (b *Builder) While(name string, c Condition, body func()) {
 }
 
 // HotWhile is While for a kernel's main loop, whose start is worth aligning.
+// It has no DoWhile form: Go's x86 assembler can hang on a label just before PCALIGN.
 func (b *Builder) HotWhile(name string, c Condition, body func()) {
 	b.If(name, c, func() {
 		b.machine.AlignLoop()

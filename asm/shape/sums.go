@@ -28,7 +28,7 @@ func (s Sums) Function() Function {
 	_, args, results := f.Fields()
 	f.Body = func(b *isa.Builder) {
 		k := s.plan(b, args, len(results))
-		for j, parts := range k.run(b.Arg, "n", func(isa.Int) {}) {
+		for j, parts := range k.run(b.Arg, "n", nil) {
 			b.SetResult(results[j].Name, total(len(parts), func(i int) isa.Vec { return parts[i].FoldWith(isa.Add) }))
 		}
 	}
@@ -58,15 +58,22 @@ func (s Sums) Rows() Function {
 					}
 					return b.Arg(name)
 				}
-				for j, parts := range k.run(pointer, "Cols", func(p isa.Int) { k.prefetchBlock(p, prefetch) }) {
+				for j, parts := range k.run(pointer, "Cols", &rowPrefetch{b, k.block, m, prefetch}) {
 					for i, part := range parts {
 						slot.Store(slotAt(j, i, 0), one, part)
 					}
 				}
 				m.IncElements(b.Arg("Stride"))
 				slot.IncElements(one.Lanes)
-				b.If("rewind", slot.Sub(slots).And(tuning.Streams*b.Width()-1).Eq(0), func() { m.Set(m.Sub(b.Arg("Rewind").Mul(m.Elem.Size))) })
+				b.If("in_turn", b.Arg("Rewind").Ne(0), func() {
+					prefetch.Set(prefetch.Sub(b.Arg("Back")))
+					b.If("rewind", slot.Sub(slots).And(tuning.Streams*b.Width()-1).Eq(0), func() {
+						m.Set(m.Sub(b.Arg("Rewind").Mul(m.Elem.Size)))
+						prefetch.Set(b.Arg("Prefetch"))
+					})
+				})
 			})
+			rows = slot.Sub(slots).Div(b.Width()) // The loop has no register to keep that in.
 			for j, output := range outputs {
 				b.Arg(output.Name).AddElements(done).StoreFirst(rows, total(k.unit, func(i int) isa.Vec {
 					return b.FoldEach(k.t, func(row int) isa.Vec { return slots.Load(slotAt(j, i, row), one) }, add)
@@ -76,28 +83,6 @@ func (s Sums) Rows() Function {
 		})
 	}
 	return f
-}
-
-// prefetchBlock asks for as many lines as a block has, in the way of a scalar.RowWalk.
-func (k summation) prefetchBlock(p, way isa.Int) {
-	const page = 4096
-	b, lines := k.b, k.block*p.Elem.Size/layout.CacheLine
-	inLine := func() {
-		ahead := p.Add(way)
-		for i := range lines {
-			ahead.PrefetchStream(i * layout.CacheLine)
-		}
-	}
-	spread := func() {
-		ahead := p.And(-tuning.Streams * page).Add(p.And(tuning.Streams*page - 1).Div(tuning.Streams))
-		if lines < tuning.Streams { // Then the blocks take turns at the pages.
-			ahead = ahead.Add(p.And(lines * layout.CacheLine).Mul(page / layout.CacheLine))
-		}
-		for i := range lines {
-			ahead.PrefetchStream((tuning.Streams + i) * page)
-		}
-	}
-	b.If("far", way.Ne(0), func() { b.IfElse("along", way.Ne(scalar.Spread), inLine, spread) })
 }
 
 func add(lo, hi isa.Vec) isa.Vec { return lo.Add(hi) }
@@ -155,13 +140,12 @@ func (k summation) partsOf(strip int) (parts []int) {
 	return parts
 }
 
-// run returns, for each result, registers whose folds add up to it. It calls
-// ahead with the first pointer at least once for each block.
-func (k summation) run(pointer func(name string) isa.Int, length string, ahead func(isa.Int)) (results [][]isa.Vec) {
+// run returns, for each result, registers whose folds add up to it. It prefetches for the first pointer, unless ahead is nil.
+func (k summation) run(pointer func(name string) isa.Int, length string, ahead *rowPrefetch) (results [][]isa.Vec) {
 	half := k.b.Whole(k.t, k.parts/k.strips/2)
 	for strip := range k.strips {
 		if strip > 0 {
-			ahead = func(isa.Int) {}
+			ahead = nil
 		}
 		for j, sum := range k.sweep(k.partsOf(strip), pointer, k.b.Arg(length), ahead) {
 			if sum = add(sum.Halves()); strip < k.strips-1 {
@@ -184,7 +168,7 @@ func (k summation) run(pointer func(name string) isa.Int, length string, ahead f
 }
 
 // sweep returns a strip's running sums.
-func (k summation) sweep(parts []int, pointer func(name string) isa.Int, n isa.Int, ahead func(isa.Int)) (sums []isa.Vec) {
+func (k summation) sweep(parts []int, pointer func(name string) isa.Int, n isa.Int, ahead *rowPrefetch) (sums []isa.Vec) {
 	b, unit := k.b, isa.Span{Parts: 1, Lanes: k.unit * k.one.Lanes}
 	for range k.count {
 		sums = append(sums, b.Const(k.t, 0).Repeat(len(parts)))
@@ -235,7 +219,9 @@ func (k summation) sweep(parts []int, pointer func(name string) isa.Int, n isa.I
 	head, blocks := n.And(k.block-unit.Lanes), b.Label("whole_blocks")
 	b.JumpIf(head.Eq(0), blocks)
 	b.Comment("Whole registers.")
-	ahead(pointers[0])
+	if ahead != nil {
+		ahead.eachWay(pointers[0], func(prefetch func()) { prefetch() })
+	}
 	advance(head)
 	for i := len(parts) - k.unit; i >= 0 && parts[i] > 0; i -= k.unit {
 		back := k.block - parts[i]*k.one.Lanes
@@ -245,14 +231,21 @@ func (k summation) sweep(parts []int, pointer func(name string) isa.Int, n isa.I
 		step(i, -back, unit)
 	}
 	b.Mark(blocks)
-	b.HotWhile("blocks", n.Ge(k.block), func() {
-		ahead(pointers[0])
-		for i := 0; i < len(parts); i += k.unit {
-			step(i, parts[i]*k.one.Lanes, unit)
-		}
-		advance(k.block)
-		n.Inc(-k.block)
-	})
+	loop := func(prefetch func()) {
+		b.HotWhile("blocks", n.Ge(k.block), func() {
+			prefetch()
+			for i := 0; i < len(parts); i += k.unit {
+				step(i, parts[i]*k.one.Lanes, unit)
+			}
+			advance(k.block)
+			n.Inc(-k.block)
+		})
+	}
+	if ahead == nil {
+		loop(func() {})
+	} else {
+		b.If("some_blocks", n.Ge(k.block), func() { ahead.eachWay(pointers[0], loop) })
+	}
 	if parts[0] == 0 {
 		rest := n.And(unit.Lanes - 1)
 		b.Seldom("tail", rest.Ne(0), func() { step(0, 0, isa.Span{Parts: 1, Lanes: unit.Lanes, Count: &rest}) })

@@ -3912,15 +3912,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -3929,95 +3928,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R12), Y9
-	VFMADD231PS -32(R11), Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VMOVUPS     -64(R12), Y9
-	VFMADD231PS -64(R11), Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -96(R12), Y9
-	VFMADD231PS -96(R11), Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R12), Y9
-	VFMADD231PS -128(R11), Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VMOVUPS     -160(R12), Y9
-	VFMADD231PS -160(R11), Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R12), Y9
-	VFMADD231PS -192(R11), Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VMOVUPS     -224(R12), Y9
-	VFMADD231PS -224(R11), Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -4025,34 +3950,245 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R12), Y9
-	VFMADD231PS (R11), Y9, Y1
-	VMOVUPS     32(R12), Y9
-	VFMADD231PS 32(R11), Y9, Y2
-	VMOVUPS     64(R12), Y9
-	VFMADD231PS 64(R11), Y9, Y3
-	VMOVUPS     96(R12), Y9
-	VFMADD231PS 96(R11), Y9, Y4
-	VMOVUPS     128(R12), Y9
-	VFMADD231PS 128(R11), Y9, Y5
-	VMOVUPS     160(R12), Y9
-	VFMADD231PS 160(R11), Y9, Y6
-	VMOVUPS     192(R12), Y9
-	VFMADD231PS 192(R11), Y9, Y7
-	VMOVUPS     224(R12), Y9
-	VFMADD231PS 224(R11), Y9, Y8
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R11), Y9
+	VFMADD231PS -32(R10), Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VMOVUPS     -64(R11), Y9
+	VFMADD231PS -64(R10), Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -96(R11), Y9
+	VFMADD231PS -96(R10), Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R11), Y9
+	VFMADD231PS -128(R10), Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VMOVUPS     -160(R11), Y9
+	VFMADD231PS -160(R10), Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R11), Y9
+	VFMADD231PS -192(R10), Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VMOVUPS     -224(R11), Y9
+	VFMADD231PS -224(R10), Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -4064,28 +4200,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -4117,29 +4265,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -4153,57 +4301,57 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -4234,92 +4382,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VMOVUPS     -64(R12), Z5
-	VFMADD231PS -64(R11), Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R12), Z5
-	VFMADD231PS -128(R11), Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R12), Z5
-	VFMADD231PS -192(R11), Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -4327,26 +4416,197 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R12), Z5
-	VFMADD231PS (R11), Z5, Z1
-	VMOVUPS     64(R12), Z5
-	VFMADD231PS 64(R11), Z5, Z2
-	VMOVUPS     128(R12), Z5
-	VFMADD231PS 128(R11), Z5, Z3
-	VMOVUPS     192(R12), Z5
-	VFMADD231PS 192(R11), Z5, Z4
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VMOVUPS     -64(R11), Z5
+	VFMADD231PS -64(R10), Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R11), Z5
+	VFMADD231PS -128(R10), Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R11), Z5
+	VFMADD231PS -192(R10), Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -4354,28 +4614,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -4447,17 +4719,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -4469,23 +4741,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
-	VMOVQ        R9, X6
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VFMADD231PS  Z6, Z5, Z1
 	JMP          after_tail
 
@@ -4523,15 +4795,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x02, R9
-	SHLQ $0x03, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x02, DI
+	SHLQ $0x03, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -4540,95 +4811,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+28, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+28, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x03, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x03, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R12), Y9
-	VFMADD231PD -32(R11), Y9, Y8
-	CMPQ        R13, $+8
-	JLT         whole_blocks
-	VMOVUPS     -64(R12), Y9
-	VFMADD231PD -64(R11), Y9, Y7
-	CMPQ        R13, $+12
-	JLT         whole_blocks
-	VMOVUPS     -96(R12), Y9
-	VFMADD231PD -96(R11), Y9, Y6
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VMOVUPS     -128(R12), Y9
-	VFMADD231PD -128(R11), Y9, Y5
-	CMPQ        R13, $+20
-	JLT         whole_blocks
-	VMOVUPS     -160(R12), Y9
-	VFMADD231PD -160(R11), Y9, Y4
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -192(R12), Y9
-	VFMADD231PD -192(R11), Y9, Y3
-	CMPQ        R13, $+28
-	JLT         whole_blocks
-	VMOVUPS     -224(R12), Y9
-	VFMADD231PD -224(R11), Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+32
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -4636,34 +4833,245 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R12), Y9
-	VFMADD231PD (R11), Y9, Y1
-	VMOVUPS     32(R12), Y9
-	VFMADD231PD 32(R11), Y9, Y2
-	VMOVUPS     64(R12), Y9
-	VFMADD231PD 64(R11), Y9, Y3
-	VMOVUPS     96(R12), Y9
-	VFMADD231PD 96(R11), Y9, Y4
-	VMOVUPS     128(R12), Y9
-	VFMADD231PD 128(R11), Y9, Y5
-	VMOVUPS     160(R12), Y9
-	VFMADD231PD 160(R11), Y9, Y6
-	VMOVUPS     192(R12), Y9
-	VFMADD231PD 192(R11), Y9, Y7
-	VMOVUPS     224(R12), Y9
-	VFMADD231PD 224(R11), Y9, Y8
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x03, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x03, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x03, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R11), Y9
+	VFMADD231PD -32(R10), Y9, Y8
+	CMPQ        R12, $+8
+	JLT         whole_blocks
+	VMOVUPS     -64(R11), Y9
+	VFMADD231PD -64(R10), Y9, Y7
+	CMPQ        R12, $+12
+	JLT         whole_blocks
+	VMOVUPS     -96(R11), Y9
+	VFMADD231PD -96(R10), Y9, Y6
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VMOVUPS     -128(R11), Y9
+	VFMADD231PD -128(R10), Y9, Y5
+	CMPQ        R12, $+20
+	JLT         whole_blocks
+	VMOVUPS     -160(R11), Y9
+	VFMADD231PD -160(R10), Y9, Y4
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -192(R11), Y9
+	VFMADD231PD -192(R10), Y9, Y3
+	CMPQ        R12, $+28
+	JLT         whole_blocks
+	VMOVUPS     -224(R11), Y9
+	VFMADD231PD -224(R10), Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+32
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R11), Y9
+	VFMADD231PD (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PD 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PD 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PD 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PD 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PD 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PD 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PD 224(R10), Y9, Y8
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-32, R9
-	CMPQ        R9, $+32
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+3, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x03, R13
+	CMPQ    DI, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R11), Y9
+	VFMADD231PD (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PD 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PD 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PD 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PD 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PD 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PD 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PD 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R11), Y9
+	VFMADD231PD (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PD 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PD 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PD 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PD 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PD 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PD 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PD 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+32
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R11), Y9
+	VFMADD231PD (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PD 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PD 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PD 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PD 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PD 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PD 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PD 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+3, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -4675,28 +5083,40 @@ after_tail:
 	VADDPD  Y4, Y2, Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x03, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x03, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x03, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x03, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     64(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -4710,22 +5130,22 @@ after_rewind:
 	VUNPCKLPD   Y2, Y1, Y3
 	VUNPCKHPD   Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
-	CMPQ        DI, $+4
+	CMPQ        R8, $+4
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+2, DI
+	TESTQ        $+2, R8
 	JEQ          after_store2
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSD X1, (R8)
+	VMOVSD X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -4739,43 +5159,43 @@ after_groups:
 
 tail:
 	VMOVAPS     Y0, Y9
-	MOVQ        R9, R13
-	SHLQ        $0x03, R13
-	ADDQ        R13, R11
-	TESTQ       $+1, R9
+	MOVQ        DI, R12
+	SHLQ        $0x03, R12
+	ADDQ        R12, R10
+	TESTQ       $+1, DI
 	JEQ         after_load1
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load2:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSD X10, Y10
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y10, Y10
 	VMOVUPS      each_8000000000000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x03, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x03, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-8, R12
-	VMOVSD       (R12), X11
+	ADDQ         $-8, R11
+	VMOVSD       (R11), X11
 	VPUNPCKLQDQ  X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load2_2:
@@ -4806,92 +5226,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x03, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x03, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+24, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+24, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x03, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x03, R14
-	ADDQ        R14, R12
-	VMOVUPS     -64(R12), Z5
-	VFMADD231PD -64(R11), Z5, Z4
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VMOVUPS     -128(R12), Z5
-	VFMADD231PD -128(R11), Z5, Z3
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -192(R12), Z5
-	VFMADD231PD -192(R11), Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+32
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -4899,26 +5260,197 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R12), Z5
-	VFMADD231PD (R11), Z5, Z1
-	VMOVUPS     64(R12), Z5
-	VFMADD231PD 64(R11), Z5, Z2
-	VMOVUPS     128(R12), Z5
-	VFMADD231PD 128(R11), Z5, Z3
-	VMOVUPS     192(R12), Z5
-	VFMADD231PD 192(R11), Z5, Z4
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x03, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x03, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x03, R13
+	ADDQ        R13, R11
+	VMOVUPS     -64(R11), Z5
+	VFMADD231PD -64(R10), Z5, Z4
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VMOVUPS     -128(R11), Z5
+	VFMADD231PD -128(R10), Z5, Z3
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -192(R11), Z5
+	VFMADD231PD -192(R10), Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+32
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R11), Z5
+	VFMADD231PD (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PD 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PD 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PD 192(R10), Z5, Z4
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-32, R9
-	CMPQ        R9, $+32
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x03, R13
+	CMPQ    DI, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R11), Z5
+	VFMADD231PD (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PD 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PD 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PD 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R11), Z5
+	VFMADD231PD (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PD 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PD 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PD 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+32
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R11), Z5
+	VFMADD231PD (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PD 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PD 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PD 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -4926,28 +5458,40 @@ after_tail:
 	VADDPD  Z4, Z2, Z2
 	VADDPD  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x03, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x03, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x03, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x03, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      256(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -4981,17 +5525,17 @@ after_rewind:
 	VUNPCKLPD    Z2, Z1, Z3
 	VUNPCKHPD    Z2, Z1, Z1
 	VADDPD       Z1, Z3, Z1
-	CMPQ         DI, $+8
+	CMPQ         R8, $+8
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x03, DI
+	SHLQ     $0x03, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+8, CX
@@ -5003,23 +5547,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x03, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
-	VMOVQ        R9, X6
+	MOVQ         DI, R12
+	SHLQ         $0x03, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
+	VMOVQ        DI, X6
 	VBROADCASTSD X6, Z6
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z7
 	VPCMPQ       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_8000000000000000<>+0(SB), Z6
 	VBLENDMPD    Z5, Z6, K1, Z5
-	SHLQ         $0x03, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x03, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VFMADD231PD  Z6, Z5, Z1
 	JMP          after_tail
 

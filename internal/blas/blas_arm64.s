@@ -3391,13 +3391,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -3414,184 +3414,360 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVQ -16(R10), F18
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F17
-	FMOVQ -32(R10), F18
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F17
-	FMOVQ -48(R10), F18
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F17
-	FMOVQ -64(R10), F18
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVQ -80(R10), F18
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVQ -96(R10), F18
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVQ -112(R10), F18
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVQ -128(R10), F18
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F17
-	FMOVQ -144(R10), F18
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F17
-	FMOVQ -160(R10), F18
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F17
-	FMOVQ -176(R10), F18
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F17
-	FMOVQ -192(R10), F18
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVQ -208(R10), F18
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVQ -224(R10), F18
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVQ -240(R10), F18
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FLDPQ.P 256(R10), (F18, F20)
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVQ -16(R9), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F17
+	FMOVQ -32(R9), F18
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F17
+	FMOVQ -48(R9), F18
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F17
+	FMOVQ -64(R9), F18
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVQ -80(R9), F18
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVQ -96(R9), F18
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVQ -112(R9), F18
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVQ -128(R9), F18
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F17
+	FMOVQ -144(R9), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F17
+	FMOVQ -160(R9), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F17
+	FMOVQ -176(R9), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F17
+	FMOVQ -192(R9), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVQ -208(R9), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVQ -224(R9), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVQ -240(R9), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
-	FLDPQ -224(R9), (F17, F19)
-	FLDPQ -224(R10), (F18, F20)
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	FLDPQ -192(R9), (F17, F19)
-	FLDPQ -192(R10), (F18, F20)
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	FLDPQ -160(R9), (F17, F19)
-	FLDPQ -160(R10), (F18, F20)
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	FLDPQ -128(R9), (F17, F19)
-	FLDPQ -128(R10), (F18, F20)
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
 	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	FLDPQ -96(R9), (F17, F19)
-	FLDPQ -96(R10), (F18, F20)
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
 	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
-	FLDPQ -64(R9), (F17, F19)
-	FLDPQ -64(R10), (F18, F20)
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
 	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
-	FLDPQ -32(R9), (F17, F19)
-	FLDPQ -32(R10), (F18, F20)
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -3611,22 +3787,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -3668,38 +3857,38 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -3735,13 +3924,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $1, R5, R7
-	LSL $3, R7, R7
-	ADD R7, R3, R7
+	LSL $1, R5, R5
+	LSL $3, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -3758,184 +3947,360 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $30, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $30, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $3, R11, R12
-	ADD R12, R9, R9
-	LSL $3, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVQ -16(R10), F18
-	WORD $0x4e72ce30 // fmla v16.2d, v17.2d, v18.2d
-	CMP $4, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F17
-	FMOVQ -32(R10), F18
-	WORD $0x4e72ce2f // fmla v15.2d, v17.2d, v18.2d
-	CMP $6, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F17
-	FMOVQ -48(R10), F18
-	WORD $0x4e72ce2e // fmla v14.2d, v17.2d, v18.2d
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F17
-	FMOVQ -64(R10), F18
-	WORD $0x4e72ce2d // fmla v13.2d, v17.2d, v18.2d
-	CMP $10, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVQ -80(R10), F18
-	WORD $0x4e72ce2c // fmla v12.2d, v17.2d, v18.2d
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVQ -96(R10), F18
-	WORD $0x4e72ce2b // fmla v11.2d, v17.2d, v18.2d
-	CMP $14, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVQ -112(R10), F18
-	WORD $0x4e72ce2a // fmla v10.2d, v17.2d, v18.2d
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVQ -128(R10), F18
-	WORD $0x4e72ce29 // fmla v9.2d, v17.2d, v18.2d
-	CMP $18, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F17
-	FMOVQ -144(R10), F18
-	WORD $0x4e72ce28 // fmla v8.2d, v17.2d, v18.2d
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F17
-	FMOVQ -160(R10), F18
-	WORD $0x4e72ce27 // fmla v7.2d, v17.2d, v18.2d
-	CMP $22, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F17
-	FMOVQ -176(R10), F18
-	WORD $0x4e72ce26 // fmla v6.2d, v17.2d, v18.2d
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F17
-	FMOVQ -192(R10), F18
-	WORD $0x4e72ce25 // fmla v5.2d, v17.2d, v18.2d
-	CMP $26, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVQ -208(R10), F18
-	WORD $0x4e72ce24 // fmla v4.2d, v17.2d, v18.2d
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVQ -224(R10), F18
-	WORD $0x4e72ce23 // fmla v3.2d, v17.2d, v18.2d
-	CMP $30, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVQ -240(R10), F18
-	WORD $0x4e72ce22 // fmla v2.2d, v17.2d, v18.2d
-
-whole_blocks:
-	CMP $32, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $3, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FLDPQ.P 256(R10), (F18, F20)
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	LSL $3, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVQ -16(R9), F18
+	WORD $0x4e72ce30 // fmla v16.2d, v17.2d, v18.2d
+	CMP $4, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F17
+	FMOVQ -32(R9), F18
+	WORD $0x4e72ce2f // fmla v15.2d, v17.2d, v18.2d
+	CMP $6, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F17
+	FMOVQ -48(R9), F18
+	WORD $0x4e72ce2e // fmla v14.2d, v17.2d, v18.2d
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F17
+	FMOVQ -64(R9), F18
+	WORD $0x4e72ce2d // fmla v13.2d, v17.2d, v18.2d
+	CMP $10, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVQ -80(R9), F18
+	WORD $0x4e72ce2c // fmla v12.2d, v17.2d, v18.2d
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVQ -96(R9), F18
+	WORD $0x4e72ce2b // fmla v11.2d, v17.2d, v18.2d
+	CMP $14, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVQ -112(R9), F18
+	WORD $0x4e72ce2a // fmla v10.2d, v17.2d, v18.2d
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVQ -128(R9), F18
+	WORD $0x4e72ce29 // fmla v9.2d, v17.2d, v18.2d
+	CMP $18, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F17
+	FMOVQ -144(R9), F18
+	WORD $0x4e72ce28 // fmla v8.2d, v17.2d, v18.2d
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F17
+	FMOVQ -160(R9), F18
+	WORD $0x4e72ce27 // fmla v7.2d, v17.2d, v18.2d
+	CMP $22, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F17
+	FMOVQ -176(R9), F18
+	WORD $0x4e72ce26 // fmla v6.2d, v17.2d, v18.2d
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F17
+	FMOVQ -192(R9), F18
+	WORD $0x4e72ce25 // fmla v5.2d, v17.2d, v18.2d
+	CMP $26, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVQ -208(R9), F18
+	WORD $0x4e72ce24 // fmla v4.2d, v17.2d, v18.2d
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVQ -224(R9), F18
+	WORD $0x4e72ce23 // fmla v3.2d, v17.2d, v18.2d
+	CMP $30, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVQ -240(R9), F18
+	WORD $0x4e72ce22 // fmla v2.2d, v17.2d, v18.2d
+
+whole_blocks:
+	CMP $32, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $32, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
 	WORD $0x4e72ce21 // fmla v1.2d, v17.2d, v18.2d
 	WORD $0x4e74ce62 // fmla v2.2d, v19.2d, v20.2d
-	FLDPQ -224(R9), (F17, F19)
-	FLDPQ -224(R10), (F18, F20)
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
 	WORD $0x4e72ce23 // fmla v3.2d, v17.2d, v18.2d
 	WORD $0x4e74ce64 // fmla v4.2d, v19.2d, v20.2d
-	FLDPQ -192(R9), (F17, F19)
-	FLDPQ -192(R10), (F18, F20)
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
 	WORD $0x4e72ce25 // fmla v5.2d, v17.2d, v18.2d
 	WORD $0x4e74ce66 // fmla v6.2d, v19.2d, v20.2d
-	FLDPQ -160(R9), (F17, F19)
-	FLDPQ -160(R10), (F18, F20)
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
 	WORD $0x4e72ce27 // fmla v7.2d, v17.2d, v18.2d
 	WORD $0x4e74ce68 // fmla v8.2d, v19.2d, v20.2d
-	FLDPQ -128(R9), (F17, F19)
-	FLDPQ -128(R10), (F18, F20)
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
 	WORD $0x4e72ce29 // fmla v9.2d, v17.2d, v18.2d
 	WORD $0x4e74ce6a // fmla v10.2d, v19.2d, v20.2d
-	FLDPQ -96(R9), (F17, F19)
-	FLDPQ -96(R10), (F18, F20)
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
 	WORD $0x4e72ce2b // fmla v11.2d, v17.2d, v18.2d
 	WORD $0x4e74ce6c // fmla v12.2d, v19.2d, v20.2d
-	FLDPQ -64(R9), (F17, F19)
-	FLDPQ -64(R10), (F18, F20)
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
 	WORD $0x4e72ce2d // fmla v13.2d, v17.2d, v18.2d
 	WORD $0x4e74ce6e // fmla v14.2d, v19.2d, v20.2d
-	FLDPQ -32(R9), (F17, F19)
-	FLDPQ -32(R10), (F18, F20)
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
 	WORD $0x4e72ce2f // fmla v15.2d, v17.2d, v18.2d
 	WORD $0x4e74ce70 // fmla v16.2d, v19.2d, v20.2d
-	SUB $32, R8, R8
-	CMP $32, R8
+	SUB $32, R7, R7
+	CMP $32, R7
 	BGE blocks
 
 after_blocks:
-	AND $1, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $3, R11, R11
+	CMP $32, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e72ce21 // fmla v1.2d, v17.2d, v18.2d
+	WORD $0x4e74ce62 // fmla v2.2d, v19.2d, v20.2d
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e72ce23 // fmla v3.2d, v17.2d, v18.2d
+	WORD $0x4e74ce64 // fmla v4.2d, v19.2d, v20.2d
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4e72ce25 // fmla v5.2d, v17.2d, v18.2d
+	WORD $0x4e74ce66 // fmla v6.2d, v19.2d, v20.2d
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4e72ce27 // fmla v7.2d, v17.2d, v18.2d
+	WORD $0x4e74ce68 // fmla v8.2d, v19.2d, v20.2d
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e72ce29 // fmla v9.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6a // fmla v10.2d, v19.2d, v20.2d
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e72ce2b // fmla v11.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6c // fmla v12.2d, v19.2d, v20.2d
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4e72ce2d // fmla v13.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6e // fmla v14.2d, v19.2d, v20.2d
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4e72ce2f // fmla v15.2d, v17.2d, v18.2d
+	WORD $0x4e74ce70 // fmla v16.2d, v19.2d, v20.2d
+	SUB $32, R7, R7
+	CMP $32, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $32, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e72ce21 // fmla v1.2d, v17.2d, v18.2d
+	WORD $0x4e74ce62 // fmla v2.2d, v19.2d, v20.2d
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e72ce23 // fmla v3.2d, v17.2d, v18.2d
+	WORD $0x4e74ce64 // fmla v4.2d, v19.2d, v20.2d
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4e72ce25 // fmla v5.2d, v17.2d, v18.2d
+	WORD $0x4e74ce66 // fmla v6.2d, v19.2d, v20.2d
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4e72ce27 // fmla v7.2d, v17.2d, v18.2d
+	WORD $0x4e74ce68 // fmla v8.2d, v19.2d, v20.2d
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e72ce29 // fmla v9.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6a // fmla v10.2d, v19.2d, v20.2d
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e72ce2b // fmla v11.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6c // fmla v12.2d, v19.2d, v20.2d
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4e72ce2d // fmla v13.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6e // fmla v14.2d, v19.2d, v20.2d
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4e72ce2f // fmla v15.2d, v17.2d, v18.2d
+	WORD $0x4e74ce70 // fmla v16.2d, v19.2d, v20.2d
+	SUB $32, R7, R7
+	CMP $32, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $32, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e72ce21 // fmla v1.2d, v17.2d, v18.2d
+	WORD $0x4e74ce62 // fmla v2.2d, v19.2d, v20.2d
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e72ce23 // fmla v3.2d, v17.2d, v18.2d
+	WORD $0x4e74ce64 // fmla v4.2d, v19.2d, v20.2d
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4e72ce25 // fmla v5.2d, v17.2d, v18.2d
+	WORD $0x4e74ce66 // fmla v6.2d, v19.2d, v20.2d
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4e72ce27 // fmla v7.2d, v17.2d, v18.2d
+	WORD $0x4e74ce68 // fmla v8.2d, v19.2d, v20.2d
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e72ce29 // fmla v9.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6a // fmla v10.2d, v19.2d, v20.2d
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e72ce2b // fmla v11.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6c // fmla v12.2d, v19.2d, v20.2d
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4e72ce2d // fmla v13.2d, v17.2d, v18.2d
+	WORD $0x4e74ce6e // fmla v14.2d, v19.2d, v20.2d
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4e72ce2f // fmla v15.2d, v17.2d, v18.2d
+	WORD $0x4e74ce70 // fmla v16.2d, v19.2d, v20.2d
+	SUB $32, R7, R7
+	CMP $32, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $1, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -3955,22 +4320,35 @@ after_tail:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $3, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $3, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $3, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $3, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $3, R1, R7
 	ADD R7, R6, R6
@@ -3999,26 +4377,26 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $3, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	LSL $3, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load1:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e080652 // dup v18.2d, v18.d[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4ef33652 // cmgt v18.2d, v18.2d, v19.2d
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $3, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	LSL $3, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load1_2:

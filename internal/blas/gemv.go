@@ -12,6 +12,7 @@ import (
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/scan"
 	"github.com/hilo/hilo/internal/tier"
+	"github.com/hilo/hilo/internal/tuning"
 	"github.com/hilo/hilo/vmath"
 )
 
@@ -29,24 +30,43 @@ type gemv[T format.Real] struct {
 	x, y        []T
 }
 
+const mostGemvRows = 64 // in one call into assembly
+
 // Take sets y from first to end.
 func (g *gemv[T]) Take(first, end int) {
-	var buffer [64]T
-	a, mostRows := &g.a, len(buffer)
+	a := &g.a
+	var buffer [mostGemvRows]T
+	if !tier.Vectorized() || a.Cols == 0 || a.Cols > layout.Piece {
+		for ; first < end; first += len(buffer) {
+			sums := buffer[:min(len(buffer), end-first)]
+			for j := range sums {
+				sums[j] = Dot(dense.Row(a, first+j), g.x)
+			}
+			update(g.y[first:], g.alpha, sums, g.beta)
+		}
+		return
+	}
+	mostRows := len(buffer)
 	if a.Cols > layout.Piece/16 {
 		mostRows = min(4*layout.Piece/a.Cols+1, len(buffer))
 	}
-	w := scan.Begin(a, first, end, scan.Kernel{MostRows: mostRows})
+	w := scan.BeginFloats(a, first, end, mostRows)
 	for w.Next() {
-		sums := buffer[:w.Rows]
-		if tier.Vectorized() && a.Cols > 0 && a.Cols <= layout.Piece {
-			dotRows(sums, a.Data[w.First*a.Stride:], g.x, &scalar.RowWalk{Cols: a.Cols, Stride: a.Stride, Prefetch: w.Prefetch})
+		sums, order := buffer[:w.Count()], scan.Order(&w, a)
+		dotRows(sums, a.Data[w.First*a.Stride:], g.x, &order)
+		if w.Distance == 0 {
+			update(g.y[w.First:], g.alpha, sums, g.beta)
 		} else {
-			for j := range sums {
-				sums[j] = Dot(dense.Row(a, w.First+j), g.x)
-			}
+			g.updateStreams(&w, sums)
 		}
-		update(g.y[w.First:], g.alpha, sums, g.beta)
+	}
+}
+
+func (g *gemv[T]) updateStreams(w *scan.Walk, sums []T) {
+	var dealt [mostGemvRows]T
+	scan.Deal(w, dealt[:], sums, w.Rows)
+	for stream := range tuning.Streams {
+		update(g.y[w.First+stream*w.Distance:], g.alpha, dealt[stream*w.Rows:][:w.Rows], g.beta)
 	}
 }
 

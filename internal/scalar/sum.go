@@ -35,6 +35,9 @@ type RowWalk struct {
 	Cols, Stride int
 	Rewind       int // It goes back this many elements after every tuning.Streams rows.
 	Prefetch     int // how many bytes further on, or Spread, or 0 for no prefetching
+	// With a Back, the kernel prefetches all the streams at once, each at a quarter of the pace of reading.
+	// Prefetch then leads from a row to the first stream's prefetches, and shrinks by Back for each later stream.
+	Back int
 }
 
 // Spread prefetches the next tuning.Streams pages side by side, which makes streams of one long row.

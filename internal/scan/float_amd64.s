@@ -13764,15 +13764,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -13781,95 +13780,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R12), Y9
-	VFMADD231PS -32(R11), Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VMOVUPS     -64(R12), Y9
-	VFMADD231PS -64(R11), Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -96(R12), Y9
-	VFMADD231PS -96(R11), Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R12), Y9
-	VFMADD231PS -128(R11), Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VMOVUPS     -160(R12), Y9
-	VFMADD231PS -160(R11), Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R12), Y9
-	VFMADD231PS -192(R11), Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VMOVUPS     -224(R12), Y9
-	VFMADD231PS -224(R11), Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -13877,34 +13802,245 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R12), Y9
-	VFMADD231PS (R11), Y9, Y1
-	VMOVUPS     32(R12), Y9
-	VFMADD231PS 32(R11), Y9, Y2
-	VMOVUPS     64(R12), Y9
-	VFMADD231PS 64(R11), Y9, Y3
-	VMOVUPS     96(R12), Y9
-	VFMADD231PS 96(R11), Y9, Y4
-	VMOVUPS     128(R12), Y9
-	VFMADD231PS 128(R11), Y9, Y5
-	VMOVUPS     160(R12), Y9
-	VFMADD231PS 160(R11), Y9, Y6
-	VMOVUPS     192(R12), Y9
-	VFMADD231PS 192(R11), Y9, Y7
-	VMOVUPS     224(R12), Y9
-	VFMADD231PS 224(R11), Y9, Y8
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R11), Y9
+	VFMADD231PS -32(R10), Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VMOVUPS     -64(R11), Y9
+	VFMADD231PS -64(R10), Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -96(R11), Y9
+	VFMADD231PS -96(R10), Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R11), Y9
+	VFMADD231PS -128(R10), Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VMOVUPS     -160(R11), Y9
+	VFMADD231PS -160(R10), Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R11), Y9
+	VFMADD231PS -192(R10), Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VMOVUPS     -224(R11), Y9
+	VFMADD231PS -224(R10), Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VMOVUPS     64(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VMOVUPS     96(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VMOVUPS     128(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VMOVUPS     160(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VMOVUPS     192(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VMOVUPS     224(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -13916,28 +14052,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -13969,29 +14117,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -14005,57 +14153,57 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -14086,92 +14234,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VMOVUPS     -64(R12), Z5
-	VFMADD231PS -64(R11), Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R12), Z5
-	VFMADD231PS -128(R11), Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R12), Z5
-	VFMADD231PS -192(R11), Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -14179,26 +14268,197 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R12), Z5
-	VFMADD231PS (R11), Z5, Z1
-	VMOVUPS     64(R12), Z5
-	VFMADD231PS 64(R11), Z5, Z2
-	VMOVUPS     128(R12), Z5
-	VFMADD231PS 128(R11), Z5, Z3
-	VMOVUPS     192(R12), Z5
-	VFMADD231PS 192(R11), Z5, Z4
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VMOVUPS     -64(R11), Z5
+	VFMADD231PS -64(R10), Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R11), Z5
+	VFMADD231PS -128(R10), Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R11), Z5
+	VFMADD231PS -192(R10), Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VMOVUPS     64(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VMOVUPS     128(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VMOVUPS     192(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -14206,28 +14466,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -14299,17 +14571,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -14321,23 +14593,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
-	VMOVQ        R9, X6
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VFMADD231PS  Z6, Z5, Z1
 	JMP          after_tail
 
@@ -14375,15 +14647,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -14392,95 +14663,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R12), Y9
-	VFMADD231PS -32(R11), Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VCVTPH2PS   -32(R12), Y9
-	VFMADD231PS -64(R11), Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R12), Y9
-	VFMADD231PS -96(R11), Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R12), Y9
-	VFMADD231PS -128(R11), Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VCVTPH2PS   -80(R12), Y9
-	VFMADD231PS -160(R11), Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R12), Y9
-	VFMADD231PS -192(R11), Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R12), Y9
-	VFMADD231PS -224(R11), Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -14488,34 +14685,245 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R12), Y9
-	VFMADD231PS (R11), Y9, Y1
-	VCVTPH2PS   16(R12), Y9
-	VFMADD231PS 32(R11), Y9, Y2
-	VCVTPH2PS   32(R12), Y9
-	VFMADD231PS 64(R11), Y9, Y3
-	VCVTPH2PS   48(R12), Y9
-	VFMADD231PS 96(R11), Y9, Y4
-	VCVTPH2PS   64(R12), Y9
-	VFMADD231PS 128(R11), Y9, Y5
-	VCVTPH2PS   80(R12), Y9
-	VFMADD231PS 160(R11), Y9, Y6
-	VCVTPH2PS   96(R12), Y9
-	VFMADD231PS 192(R11), Y9, Y7
-	VCVTPH2PS   112(R12), Y9
-	VFMADD231PS 224(R11), Y9, Y8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R11), Y9
+	VFMADD231PS -32(R10), Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VCVTPH2PS   -32(R11), Y9
+	VFMADD231PS -64(R10), Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R11), Y9
+	VFMADD231PS -96(R10), Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R11), Y9
+	VFMADD231PS -128(R10), Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VCVTPH2PS   -80(R11), Y9
+	VFMADD231PS -160(R10), Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R11), Y9
+	VFMADD231PS -192(R10), Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R11), Y9
+	VFMADD231PS -224(R10), Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS (R10), Y9, Y1
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -14527,28 +14935,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -14580,29 +15000,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -14616,58 +15036,58 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -14699,92 +15119,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R12), Z5
-	VFMADD231PS -64(R11), Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R12), Z5
-	VFMADD231PS -128(R11), Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R12), Z5
-	VFMADD231PS -192(R11), Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -14792,26 +15153,197 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R12), Z5
-	VFMADD231PS (R11), Z5, Z1
-	VCVTPH2PS   32(R12), Z5
-	VFMADD231PS 64(R11), Z5, Z2
-	VCVTPH2PS   64(R12), Z5
-	VFMADD231PS 128(R11), Z5, Z3
-	VCVTPH2PS   96(R12), Z5
-	VFMADD231PS 192(R11), Z5, Z4
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R11), Z5
+	VFMADD231PS -64(R10), Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R11), Z5
+	VFMADD231PS -128(R10), Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R11), Z5
+	VFMADD231PS -192(R10), Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VCVTPH2PS   (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VCVTPH2PS   (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VCVTPH2PS   (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R11), Z5
+	VFMADD231PS (R10), Z5, Z1
+	VCVTPH2PS   32(R11), Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VCVTPH2PS   64(R11), Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VCVTPH2PS   96(R11), Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -14819,28 +15351,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -14912,17 +15456,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -14934,23 +15478,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
-	VMOVQ        R9, X6
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VCVTPH2PS    Y6, Z6
 	VFMADD231PS  Z6, Z5, Z1
 	JMP          after_tail
@@ -14989,15 +15533,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -15006,102 +15549,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -16(R12), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -32(R11), Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VPMOVZXWD   -32(R12), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -64(R11), Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VPMOVZXWD   -48(R12), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -96(R11), Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R12), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -128(R11), Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VPMOVZXWD   -80(R12), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -160(R11), Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R12), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -192(R11), Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VPMOVZXWD   -112(R12), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -224(R11), Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -15109,42 +15571,284 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R12), Y9
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -16(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS (R11), Y9, Y1
-	VPMOVZXWD   16(R12), Y9
+	VFMADD231PS -32(R10), Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VPMOVZXWD   -32(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 32(R11), Y9, Y2
-	VPMOVZXWD   32(R12), Y9
+	VFMADD231PS -64(R10), Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VPMOVZXWD   -48(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 64(R11), Y9, Y3
-	VPMOVZXWD   48(R12), Y9
+	VFMADD231PS -96(R10), Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 96(R11), Y9, Y4
-	VPMOVZXWD   64(R12), Y9
+	VFMADD231PS -128(R10), Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VPMOVZXWD   -80(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 128(R11), Y9, Y5
-	VPMOVZXWD   80(R12), Y9
+	VFMADD231PS -160(R10), Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 160(R11), Y9, Y6
-	VPMOVZXWD   96(R12), Y9
+	VFMADD231PS -192(R10), Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VPMOVZXWD   -112(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 192(R11), Y9, Y7
-	VPMOVZXWD   112(R12), Y9
+	VFMADD231PS -224(R10), Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VPMOVZXWD   (R11), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 224(R11), Y9, Y8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	VFMADD231PS (R10), Y9, Y1
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VPMOVZXWD   (R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R10), Y9, Y1
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VPMOVZXWD   (R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R10), Y9, Y1
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R10), Y9, Y1
+	VPMOVZXWD   16(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R10), Y9, Y2
+	VPMOVZXWD   32(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R10), Y9, Y3
+	VPMOVZXWD   48(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R10), Y9, Y4
+	VPMOVZXWD   64(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R10), Y9, Y5
+	VPMOVZXWD   80(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R10), Y9, Y6
+	VPMOVZXWD   96(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VPMOVZXWD   112(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R10), Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -15156,28 +15860,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -15209,29 +15925,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -15245,58 +15961,58 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -15329,95 +16045,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -32(R12), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS -64(R11), Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R12), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS -128(R11), Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R12), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS -192(R11), Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -15425,30 +16079,216 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R12), Z5
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -32(R11), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS (R11), Z5, Z1
-	VPMOVZXWD   32(R12), Z5
+	VFMADD231PS -64(R10), Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R11), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS 64(R11), Z5, Z2
-	VPMOVZXWD   64(R12), Z5
+	VFMADD231PS -128(R10), Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R11), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS 128(R11), Z5, Z3
-	VPMOVZXWD   96(R12), Z5
+	VFMADD231PS -192(R10), Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VPMOVZXWD   (R11), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS 192(R11), Z5, Z4
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	VFMADD231PS (R10), Z5, Z1
+	VPMOVZXWD   32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VPMOVZXWD   64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VPMOVZXWD   96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VPMOVZXWD   (R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS (R10), Z5, Z1
+	VPMOVZXWD   32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VPMOVZXWD   64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VPMOVZXWD   96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VPMOVZXWD   (R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS (R10), Z5, Z1
+	VPMOVZXWD   32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VPMOVZXWD   64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VPMOVZXWD   96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS (R10), Z5, Z1
+	VPMOVZXWD   32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R10), Z5, Z2
+	VPMOVZXWD   64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R10), Z5, Z3
+	VPMOVZXWD   96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R10), Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -15456,28 +16296,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -15549,17 +16401,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -15571,23 +16423,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
-	VMOVQ        R9, X6
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VPMOVZXWD    Y6, Z6
 	VPSLLD       $0x10, Z6, Z6
 	VFMADD231PS  Z6, Z5, Z1
@@ -15627,15 +16479,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -15644,130 +16495,267 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y9
-	VFMADD231PS -32(R12), Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y9
-	VFMADD231PS -64(R12), Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y9
-	VFMADD231PS -96(R12), Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y9
-	VFMADD231PS -128(R12), Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y9
-	VFMADD231PS -160(R12), Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y9
-	VFMADD231PS -192(R12), Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y9
-	VFMADD231PS -224(R12), Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Y9
-	VFMADD231PS (R12), Y9, Y1
-	VCVTPH2PS   16(R11), Y9
-	VFMADD231PS 32(R12), Y9, Y2
-	VCVTPH2PS   32(R11), Y9
-	VFMADD231PS 64(R12), Y9, Y3
-	VCVTPH2PS   48(R11), Y9
-	VFMADD231PS 96(R12), Y9, Y4
-	VCVTPH2PS   64(R11), Y9
-	VFMADD231PS 128(R12), Y9, Y5
-	VCVTPH2PS   80(R11), Y9
-	VFMADD231PS 160(R12), Y9, Y6
-	VCVTPH2PS   96(R11), Y9
-	VFMADD231PS 192(R12), Y9, Y7
-	VCVTPH2PS   112(R11), Y9
-	VFMADD231PS 224(R12), Y9, Y8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R10), Y9
+	VFMADD231PS -32(R11), Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VCVTPH2PS   -32(R10), Y9
+	VFMADD231PS -64(R11), Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R10), Y9
+	VFMADD231PS -96(R11), Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Y9
+	VFMADD231PS -128(R11), Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VCVTPH2PS   -80(R10), Y9
+	VFMADD231PS -160(R11), Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Y9
+	VFMADD231PS -192(R11), Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R10), Y9
+	VFMADD231PS -224(R11), Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VFMADD231PS 224(R11), Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VFMADD231PS 224(R11), Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VFMADD231PS 224(R11), Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VFMADD231PS 224(R11), Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -15779,28 +16767,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -15832,29 +16832,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -15868,59 +16868,59 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VCVTPH2PS    X9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -15951,119 +16951,231 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z5
-	VFMADD231PS -64(R12), Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z5
-	VFMADD231PS -128(R12), Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z5
-	VFMADD231PS -192(R12), Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Z5
-	VFMADD231PS (R12), Z5, Z1
-	VCVTPH2PS   32(R11), Z5
-	VFMADD231PS 64(R12), Z5, Z2
-	VCVTPH2PS   64(R11), Z5
-	VFMADD231PS 128(R12), Z5, Z3
-	VCVTPH2PS   96(R11), Z5
-	VFMADD231PS 192(R12), Z5, Z4
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R10), Z5
+	VFMADD231PS -64(R11), Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Z5
+	VFMADD231PS -128(R11), Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Z5
+	VFMADD231PS -192(R11), Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Z5
+	VFMADD231PS (R11), Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VFMADD231PS 192(R11), Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Z5
+	VFMADD231PS (R11), Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VFMADD231PS 192(R11), Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Z5
+	VFMADD231PS (R11), Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VFMADD231PS 192(R11), Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Z5
+	VFMADD231PS (R11), Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VFMADD231PS 192(R11), Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -16071,28 +17183,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -16164,17 +17288,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -16186,24 +17310,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VCVTPH2PS    Y5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VFMADD231PS  Z6, Z5, Z1
 	JMP          after_tail
 
@@ -16241,15 +17365,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -16258,145 +17381,306 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y9
-	VCVTPH2PS   -16(R12), Y10
-	VFMADD231PS Y10, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y9
-	VCVTPH2PS   -32(R12), Y10
-	VFMADD231PS Y10, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y9
-	VCVTPH2PS   -48(R12), Y10
-	VFMADD231PS Y10, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y9
-	VCVTPH2PS   -64(R12), Y10
-	VFMADD231PS Y10, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y9
-	VCVTPH2PS   -80(R12), Y10
-	VFMADD231PS Y10, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y9
-	VCVTPH2PS   -96(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y9
-	VCVTPH2PS   -112(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Y9
-	VCVTPH2PS   (R12), Y10
-	VFMADD231PS Y10, Y9, Y1
-	VCVTPH2PS   16(R11), Y9
-	VCVTPH2PS   16(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-	VCVTPH2PS   32(R11), Y9
-	VCVTPH2PS   32(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	VCVTPH2PS   48(R11), Y9
-	VCVTPH2PS   48(R12), Y10
-	VFMADD231PS Y10, Y9, Y4
-	VCVTPH2PS   64(R11), Y9
-	VCVTPH2PS   64(R12), Y10
-	VFMADD231PS Y10, Y9, Y5
-	VCVTPH2PS   80(R11), Y9
-	VCVTPH2PS   80(R12), Y10
-	VFMADD231PS Y10, Y9, Y6
-	VCVTPH2PS   96(R11), Y9
-	VCVTPH2PS   96(R12), Y10
-	VFMADD231PS Y10, Y9, Y7
-	VCVTPH2PS   112(R11), Y9
-	VCVTPH2PS   112(R12), Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R10), Y9
+	VCVTPH2PS   -16(R11), Y10
 	VFMADD231PS Y10, Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VCVTPH2PS   -32(R10), Y9
+	VCVTPH2PS   -32(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R10), Y9
+	VCVTPH2PS   -48(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Y9
+	VCVTPH2PS   -64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VCVTPH2PS   -80(R10), Y9
+	VCVTPH2PS   -80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Y9
+	VCVTPH2PS   -96(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R10), Y9
+	VCVTPH2PS   -112(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -16408,28 +17692,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -16461,29 +17757,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -16497,60 +17793,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VCVTPH2PS    X9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -16582,126 +17878,250 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z5
-	VCVTPH2PS   -32(R12), Z6
-	VFMADD231PS Z6, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z5
-	VCVTPH2PS   -64(R12), Z6
-	VFMADD231PS Z6, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z5
-	VCVTPH2PS   -96(R12), Z6
-	VFMADD231PS Z6, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Z5
-	VCVTPH2PS   (R12), Z6
-	VFMADD231PS Z6, Z5, Z1
-	VCVTPH2PS   32(R11), Z5
-	VCVTPH2PS   32(R12), Z6
-	VFMADD231PS Z6, Z5, Z2
-	VCVTPH2PS   64(R11), Z5
-	VCVTPH2PS   64(R12), Z6
-	VFMADD231PS Z6, Z5, Z3
-	VCVTPH2PS   96(R11), Z5
-	VCVTPH2PS   96(R12), Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R10), Z5
+	VCVTPH2PS   -32(R11), Z6
 	VFMADD231PS Z6, Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Z5
+	VCVTPH2PS   -64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Z5
+	VCVTPH2PS   -96(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -16709,28 +18129,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -16802,17 +18234,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -16824,24 +18256,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VCVTPH2PS    Y5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VCVTPH2PS    Y6, Z6
 	VFMADD231PS  Z6, Z5, Z1
 	JMP          after_tail
@@ -16880,15 +18312,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -16897,160 +18328,345 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y9
-	VPMOVZXWD   -16(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y9
-	VPMOVZXWD   -32(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y9
-	VPMOVZXWD   -48(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y9
-	VPMOVZXWD   -64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y9
-	VPMOVZXWD   -80(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y9
-	VPMOVZXWD   -96(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y9
-	VPMOVZXWD   -112(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Y9
-	VPMOVZXWD   (R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y1
-	VCVTPH2PS   16(R11), Y9
-	VPMOVZXWD   16(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y2
-	VCVTPH2PS   32(R11), Y9
-	VPMOVZXWD   32(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y3
-	VCVTPH2PS   48(R11), Y9
-	VPMOVZXWD   48(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y4
-	VCVTPH2PS   64(R11), Y9
-	VPMOVZXWD   64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y5
-	VCVTPH2PS   80(R11), Y9
-	VPMOVZXWD   80(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y6
-	VCVTPH2PS   96(R11), Y9
-	VPMOVZXWD   96(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y7
-	VCVTPH2PS   112(R11), Y9
-	VPMOVZXWD   112(R12), Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R10), Y9
+	VPMOVZXWD   -16(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VCVTPH2PS   -32(R10), Y9
+	VPMOVZXWD   -32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R10), Y9
+	VPMOVZXWD   -48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Y9
+	VPMOVZXWD   -64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VCVTPH2PS   -80(R10), Y9
+	VPMOVZXWD   -80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Y9
+	VPMOVZXWD   -96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R10), Y9
+	VPMOVZXWD   -112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -17062,28 +18678,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -17115,29 +18743,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -17151,60 +18779,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VCVTPH2PS    X9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -17237,133 +18865,269 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z5
-	VPMOVZXWD   -32(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VFMADD231PS Z6, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z5
-	VPMOVZXWD   -64(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VFMADD231PS Z6, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z5
-	VPMOVZXWD   -96(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VFMADD231PS Z6, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Z5
-	VPMOVZXWD   (R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VFMADD231PS Z6, Z5, Z1
-	VCVTPH2PS   32(R11), Z5
-	VPMOVZXWD   32(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VFMADD231PS Z6, Z5, Z2
-	VCVTPH2PS   64(R11), Z5
-	VPMOVZXWD   64(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VFMADD231PS Z6, Z5, Z3
-	VCVTPH2PS   96(R11), Z5
-	VPMOVZXWD   96(R12), Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R10), Z5
+	VPMOVZXWD   -32(R11), Z6
 	VPSLLD      $0x10, Z6, Z6
 	VFMADD231PS Z6, Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Z5
+	VPMOVZXWD   -64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Z5
+	VPMOVZXWD   -96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -17371,28 +19135,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -17464,17 +19240,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -17486,24 +19262,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VCVTPH2PS    Y5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VPMOVZXWD    Y6, Z6
 	VPSLLD       $0x10, Z6, Z6
 	VFMADD231PS  Z6, Z5, Z1
@@ -17543,15 +19319,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -17560,145 +19335,306 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -32(R12), Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VPMOVZXWD   -32(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -64(R12), Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -96(R12), Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -128(R12), Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VPMOVZXWD   -80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -160(R12), Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -192(R12), Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -224(R12), Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Y9
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -16(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS (R12), Y9, Y1
-	VPMOVZXWD   16(R11), Y9
+	VFMADD231PS -32(R11), Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VPMOVZXWD   -32(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 32(R12), Y9, Y2
-	VPMOVZXWD   32(R11), Y9
+	VFMADD231PS -64(R11), Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VPMOVZXWD   -48(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 64(R12), Y9, Y3
-	VPMOVZXWD   48(R11), Y9
+	VFMADD231PS -96(R11), Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 96(R12), Y9, Y4
-	VPMOVZXWD   64(R11), Y9
+	VFMADD231PS -128(R11), Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VPMOVZXWD   -80(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 128(R12), Y9, Y5
-	VPMOVZXWD   80(R11), Y9
+	VFMADD231PS -160(R11), Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 160(R12), Y9, Y6
-	VPMOVZXWD   96(R11), Y9
+	VFMADD231PS -192(R11), Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VPMOVZXWD   -112(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 192(R12), Y9, Y7
-	VPMOVZXWD   112(R11), Y9
+	VFMADD231PS -224(R11), Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 224(R12), Y9, Y8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	VFMADD231PS (R11), Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R11), Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R11), Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R11), Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R11), Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R11), Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R11), Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 64(R11), Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 96(R11), Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R11), Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R11), Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 192(R11), Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 224(R11), Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -17710,28 +19646,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -17763,29 +19711,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -17799,60 +19747,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VPMOVZXWD    X9, Y9
 	VPSLLD       $0x10, Y9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -17883,126 +19831,250 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS -64(R12), Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS -128(R12), Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS -192(R12), Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Z5
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -32(R10), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS (R12), Z5, Z1
-	VPMOVZXWD   32(R11), Z5
+	VFMADD231PS -64(R11), Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS 64(R12), Z5, Z2
-	VPMOVZXWD   64(R11), Z5
+	VFMADD231PS -128(R11), Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS 128(R12), Z5, Z3
-	VPMOVZXWD   96(R11), Z5
+	VFMADD231PS -192(R11), Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS 192(R12), Z5, Z4
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	VFMADD231PS (R11), Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R11), Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS (R11), Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R11), Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS (R11), Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R11), Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS (R11), Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 64(R11), Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 128(R11), Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS 192(R11), Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -18010,28 +20082,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -18103,17 +20187,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -18125,25 +20209,25 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VPMOVZXWD    Y5, Z5
 	VPSLLD       $0x10, Z5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VFMADD231PS  Z6, Z5, Z1
 	JMP          after_tail
 
@@ -18181,15 +20265,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -18198,160 +20281,345 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -16(R12), Y10
-	VFMADD231PS Y10, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VPMOVZXWD   -32(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -32(R12), Y10
-	VFMADD231PS Y10, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -48(R12), Y10
-	VFMADD231PS Y10, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -64(R12), Y10
-	VFMADD231PS Y10, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VPMOVZXWD   -80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -80(R12), Y10
-	VFMADD231PS Y10, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -96(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -112(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Y9
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -16(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   (R12), Y10
-	VFMADD231PS Y10, Y9, Y1
-	VPMOVZXWD   16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   16(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-	VPMOVZXWD   32(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   32(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	VPMOVZXWD   48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   48(R12), Y10
-	VFMADD231PS Y10, Y9, Y4
-	VPMOVZXWD   64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   64(R12), Y10
-	VFMADD231PS Y10, Y9, Y5
-	VPMOVZXWD   80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   80(R12), Y10
-	VFMADD231PS Y10, Y9, Y6
-	VPMOVZXWD   96(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   96(R12), Y10
-	VFMADD231PS Y10, Y9, Y7
-	VPMOVZXWD   112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   112(R12), Y10
+	VCVTPH2PS   -16(R11), Y10
 	VFMADD231PS Y10, Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VPMOVZXWD   -32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -32(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VPMOVZXWD   -48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -48(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VPMOVZXWD   -80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -96(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VPMOVZXWD   -112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -112(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R11), Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R11), Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R11), Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R11), Y10
+	VFMADD231PS Y10, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R11), Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -18363,28 +20631,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -18416,29 +20696,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -18452,61 +20732,61 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VPMOVZXWD    X9, Y9
 	VPSLLD       $0x10, Y9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -18538,133 +20818,269 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   -32(R12), Z6
-	VFMADD231PS Z6, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   -64(R12), Z6
-	VFMADD231PS Z6, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   -96(R12), Z6
-	VFMADD231PS Z6, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Z5
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -32(R10), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   (R12), Z6
-	VFMADD231PS Z6, Z5, Z1
-	VPMOVZXWD   32(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   32(R12), Z6
-	VFMADD231PS Z6, Z5, Z2
-	VPMOVZXWD   64(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   64(R12), Z6
-	VFMADD231PS Z6, Z5, Z3
-	VPMOVZXWD   96(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   96(R12), Z6
+	VCVTPH2PS   -32(R11), Z6
 	VFMADD231PS Z6, Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -96(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R11), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R11), Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R11), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R11), Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R11), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R11), Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R11), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R11), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R11), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R11), Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -18672,28 +21088,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -18765,17 +21193,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -18787,25 +21215,25 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VPMOVZXWD    Y5, Z5
 	VPSLLD       $0x10, Z5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VCVTPH2PS    Y6, Z6
 	VFMADD231PS  Z6, Z5, Z1
 	JMP          after_tail
@@ -18845,15 +21273,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -18862,68 +21289,93 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y10
-	VMOVUPS     -32(R12), Y11
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R10), Y10
+	VMOVUPS     -32(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y8
 	VPAND       Y0, Y10, Y10
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y9
-	CMPQ        R13, $+32
+	CMPQ        R12, $+32
 	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y10
-	VMOVUPS     -64(R12), Y11
+	VMOVUPS     -64(R10), Y10
+	VMOVUPS     -64(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y6
 	VPAND       Y0, Y10, Y10
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y7
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y10
-	VMOVUPS     -96(R12), Y11
+	VMOVUPS     -96(R10), Y10
+	VMOVUPS     -96(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y4
@@ -18932,78 +21384,238 @@ after_far:
 	VFMADD231PS Y11, Y10, Y5
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
-
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Y10
-	VMOVUPS     (R12), Y11
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y2
 	VPAND       Y0, Y10, Y10
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y3
-	VMOVUPS     32(R11), Y10
-	VMOVUPS     32(R12), Y11
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y4
 	VPAND       Y0, Y10, Y10
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y5
-	VMOVUPS     64(R11), Y10
-	VMOVUPS     64(R12), Y11
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y6
 	VPAND       Y0, Y10, Y10
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y7
-	VMOVUPS     96(R11), Y10
-	VMOVUPS     96(R12), Y11
+	VMOVUPS     96(R10), Y10
+	VMOVUPS     96(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y8
 	VPAND       Y0, Y10, Y10
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y9
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y7
+	VMOVUPS     96(R10), Y10
+	VMOVUPS     96(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y7
+	VMOVUPS     96(R10), Y10
+	VMOVUPS     96(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y7
+	VMOVUPS     96(R10), Y10
+	VMOVUPS     96(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -19015,28 +21627,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 256(R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -19100,29 +21724,29 @@ after_rewind:
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y3, Y2, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -19136,73 +21760,73 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X11
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X11
 	VPUNPCKLWD X10, X11, X10
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4:
-	TESTQ       $+8, R9
+	TESTQ       $+8, DI
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X11
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load8:
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VPBROADCASTW X11, Y11
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y11, Y11
 	VMOVUPS      each_8000<>+0(SB), Y12
 	VPBLENDVB    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X12
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X12
 	VPUNPCKLWD   X11, X12, X11
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X12
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X12
 	VPUNPCKLDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load4_2:
-	TESTQ       $+8, R9
+	TESTQ       $+8, DI
 	JEQ         after_load8_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X12
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X12
 	VINSERTF128 $0x01, X11, Y12, Y11
 
 after_load8_2:
@@ -19239,60 +21863,84 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+32, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+32, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
+after_ways:
+	MOVQ        R12, R13
 	SHLQ        $0x01, R13
-	ADDQ        R13, R12
-	VMOVUPS     -64(R11), Z6
-	VMOVUPS     -64(R12), Z7
+	ADDQ        R13, R10
+	SHLQ        $0x01, R12
+	ADDQ        R12, R11
+	VMOVUPS     -64(R10), Z6
+	VMOVUPS     -64(R11), Z7
 	VPSLLD      $0x10, Z6, Z8
 	VPSLLD      $0x10, Z7, Z9
 	VFMADD231PS Z9, Z8, Z4
@@ -19301,62 +21949,174 @@ after_far:
 	VFMADD231PS Z7, Z6, Z5
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
-
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Z6
-	VMOVUPS     (R12), Z7
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VMOVUPS     (R10), Z6
+	VMOVUPS     (R11), Z7
 	VPSLLD      $0x10, Z6, Z8
 	VPSLLD      $0x10, Z7, Z9
 	VFMADD231PS Z9, Z8, Z2
 	VPANDD      Z0, Z6, Z6
 	VPANDD      Z0, Z7, Z7
 	VFMADD231PS Z7, Z6, Z3
-	VMOVUPS     64(R11), Z6
-	VMOVUPS     64(R12), Z7
+	VMOVUPS     64(R10), Z6
+	VMOVUPS     64(R11), Z7
 	VPSLLD      $0x10, Z6, Z8
 	VPSLLD      $0x10, Z7, Z9
 	VFMADD231PS Z9, Z8, Z4
 	VPANDD      Z0, Z6, Z6
 	VPANDD      Z0, Z7, Z7
 	VFMADD231PS Z7, Z6, Z5
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+31, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VMOVUPS     (R10), Z6
+	VMOVUPS     (R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VFMADD231PS Z7, Z6, Z3
+	VMOVUPS     64(R10), Z6
+	VMOVUPS     64(R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VFMADD231PS Z7, Z6, Z5
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VMOVUPS     (R10), Z6
+	VMOVUPS     (R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VFMADD231PS Z7, Z6, Z3
+	VMOVUPS     64(R10), Z6
+	VMOVUPS     64(R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VFMADD231PS Z7, Z6, Z5
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     (R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VFMADD231PS Z7, Z6, Z3
+	VMOVUPS     64(R10), Z6
+	VMOVUPS     64(R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VFMADD231PS Z7, Z6, Z5
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+31, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -19364,28 +22124,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 1024(R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -19529,17 +22301,17 @@ after_rewind:
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
 	VADDPS       Z3, Z2, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -19551,23 +22323,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
-	VMOVQ        R9, X7
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
+	VMOVQ        DI, X7
 	VPBROADCASTW X7, Z7
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z8
 	VPCMPW       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_8000<>+0(SB), Z7
 	VPBLENDMW    Z6, Z7, K1, Z6
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VPSLLD       $0x10, Z6, Z8
 	VPSLLD       $0x10, Z7, Z9
 	VFMADD231PS  Z9, Z8, Z2
@@ -19610,15 +22382,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -19627,102 +22398,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y9
-	VSUBPS      -32(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y9
-	VSUBPS      -64(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y9
-	VSUBPS      -96(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y9
-	VSUBPS      -128(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VMOVUPS     -160(R11), Y9
-	VSUBPS      -160(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R11), Y9
-	VSUBPS      -192(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y9
-	VSUBPS      -224(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -19730,42 +22420,284 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Y9
-	VSUBPS      (R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y1
-	VMOVUPS     32(R11), Y9
-	VSUBPS      32(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-	VMOVUPS     64(R11), Y9
-	VSUBPS      64(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	VMOVUPS     96(R11), Y9
-	VSUBPS      96(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	VMOVUPS     128(R11), Y9
-	VSUBPS      128(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     160(R11), Y9
-	VSUBPS      160(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     192(R11), Y9
-	VSUBPS      192(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     224(R11), Y9
-	VSUBPS      224(R12), Y9, Y9
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R10), Y9
+	VSUBPS      -32(R11), Y9, Y9
 	VFMADD231PS Y9, Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VMOVUPS     -64(R10), Y9
+	VSUBPS      -64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -96(R10), Y9
+	VSUBPS      -96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Y9
+	VSUBPS      -128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VMOVUPS     -160(R10), Y9
+	VSUBPS      -160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R10), Y9
+	VSUBPS      -192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VMOVUPS     -224(R10), Y9
+	VSUBPS      -224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -19777,28 +22709,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -19830,29 +22774,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -19866,57 +22810,57 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -19948,95 +22892,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z5
-	VSUBPS      -64(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z5
-	VSUBPS      -128(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z5
-	VSUBPS      -192(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -20044,30 +22926,216 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Z5
-	VSUBPS      (R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z1
-	VMOVUPS     64(R11), Z5
-	VSUBPS      64(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-	VMOVUPS     128(R11), Z5
-	VSUBPS      128(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	VMOVUPS     192(R11), Z5
-	VSUBPS      192(R12), Z5, Z5
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VMOVUPS     -64(R10), Z5
+	VSUBPS      -64(R11), Z5, Z5
 	VFMADD231PS Z5, Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Z5
+	VSUBPS      -128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R10), Z5
+	VSUBPS      -192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -20075,28 +23143,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -20168,17 +23248,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -20190,23 +23270,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
-	VMOVQ        R9, X6
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VSUBPS       Z6, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z1
 	JMP          after_tail
@@ -20245,15 +23325,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -20262,109 +23341,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y9
-	VCVTPH2PS   -16(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y9
-	VCVTPH2PS   -32(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y9
-	VCVTPH2PS   -48(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y9
-	VCVTPH2PS   -64(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VMOVUPS     -160(R11), Y9
-	VCVTPH2PS   -80(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R11), Y9
-	VCVTPH2PS   -96(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y9
-	VCVTPH2PS   -112(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -20372,50 +23363,323 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Y9
-	VCVTPH2PS   (R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y1
-	VMOVUPS     32(R11), Y9
-	VCVTPH2PS   16(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-	VMOVUPS     64(R11), Y9
-	VCVTPH2PS   32(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	VMOVUPS     96(R11), Y9
-	VCVTPH2PS   48(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	VMOVUPS     128(R11), Y9
-	VCVTPH2PS   64(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     160(R11), Y9
-	VCVTPH2PS   80(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     192(R11), Y9
-	VCVTPH2PS   96(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     224(R11), Y9
-	VCVTPH2PS   112(R12), Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R10), Y9
+	VCVTPH2PS   -16(R11), Y10
 	VSUBPS      Y10, Y9, Y9
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VMOVUPS     -64(R10), Y9
+	VCVTPH2PS   -32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -96(R10), Y9
+	VCVTPH2PS   -48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Y9
+	VCVTPH2PS   -64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VMOVUPS     -160(R10), Y9
+	VCVTPH2PS   -80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R10), Y9
+	VCVTPH2PS   -96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VMOVUPS     -224(R10), Y9
+	VCVTPH2PS   -112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -20427,28 +23691,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -20480,29 +23756,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -20516,58 +23792,58 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -20600,98 +23876,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z5
-	VCVTPH2PS   -32(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z5
-	VCVTPH2PS   -64(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z5
-	VCVTPH2PS   -96(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -20699,34 +23910,235 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Z5
-	VCVTPH2PS   (R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z1
-	VMOVUPS     64(R11), Z5
-	VCVTPH2PS   32(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-	VMOVUPS     128(R11), Z5
-	VCVTPH2PS   64(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	VMOVUPS     192(R11), Z5
-	VCVTPH2PS   96(R12), Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -64(R10), Z5
+	VCVTPH2PS   -32(R11), Z6
 	VSUBPS      Z6, Z5, Z5
 	VFMADD231PS Z5, Z5, Z4
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Z5
+	VCVTPH2PS   -64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R10), Z5
+	VCVTPH2PS   -96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -20734,28 +24146,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -20827,17 +24251,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -20849,23 +24273,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
-	VMOVQ        R9, X6
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VCVTPH2PS    Y6, Z6
 	VSUBPS       Z6, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z1
@@ -20905,15 +24329,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -20922,116 +24345,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y9
-	VPMOVZXWD   -16(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y9
-	VPMOVZXWD   -32(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y9
-	VPMOVZXWD   -48(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y9
-	VPMOVZXWD   -64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VMOVUPS     -160(R11), Y9
-	VPMOVZXWD   -80(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R11), Y9
-	VPMOVZXWD   -96(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y9
-	VPMOVZXWD   -112(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -21039,58 +24367,362 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Y9
-	VPMOVZXWD   (R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y1
-	VMOVUPS     32(R11), Y9
-	VPMOVZXWD   16(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-	VMOVUPS     64(R11), Y9
-	VPMOVZXWD   32(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	VMOVUPS     96(R11), Y9
-	VPMOVZXWD   48(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	VMOVUPS     128(R11), Y9
-	VPMOVZXWD   64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     160(R11), Y9
-	VPMOVZXWD   80(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     192(R11), Y9
-	VPMOVZXWD   96(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     224(R11), Y9
-	VPMOVZXWD   112(R12), Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R10), Y9
+	VPMOVZXWD   -16(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VSUBPS      Y10, Y9, Y9
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VMOVUPS     -64(R10), Y9
+	VPMOVZXWD   -32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -96(R10), Y9
+	VPMOVZXWD   -48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Y9
+	VPMOVZXWD   -64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VMOVUPS     -160(R10), Y9
+	VPMOVZXWD   -80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R10), Y9
+	VPMOVZXWD   -96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VMOVUPS     -224(R10), Y9
+	VPMOVZXWD   -112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VMOVUPS     32(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VMOVUPS     64(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS     96(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VMOVUPS     128(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     160(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     192(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -21102,28 +24734,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -21155,29 +24799,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -21191,58 +24835,58 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -21276,101 +24920,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z5
-	VPMOVZXWD   -32(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z5
-	VPMOVZXWD   -64(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z5
-	VPMOVZXWD   -96(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -21378,38 +24954,254 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Z5
-	VPMOVZXWD   (R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z1
-	VMOVUPS     64(R11), Z5
-	VPMOVZXWD   32(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-	VMOVUPS     128(R11), Z5
-	VPMOVZXWD   64(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	VMOVUPS     192(R11), Z5
-	VPMOVZXWD   96(R12), Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -64(R10), Z5
+	VPMOVZXWD   -32(R11), Z6
 	VPSLLD      $0x10, Z6, Z6
 	VSUBPS      Z6, Z5, Z5
 	VFMADD231PS Z5, Z5, Z4
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Z5
+	VPMOVZXWD   -64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R10), Z5
+	VPMOVZXWD   -96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     64(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     128(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VMOVUPS     192(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -21417,28 +25209,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -21510,17 +25314,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -21532,23 +25336,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
-	VMOVQ        R9, X6
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VPMOVZXWD    Y6, Z6
 	VPSLLD       $0x10, Z6, Z6
 	VSUBPS       Z6, Z5, Z5
@@ -21589,15 +25393,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -21606,145 +25409,306 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y9
-	VSUBPS      -32(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y9
-	VSUBPS      -64(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y9
-	VSUBPS      -96(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y9
-	VSUBPS      -128(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y9
-	VSUBPS      -160(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y9
-	VSUBPS      -192(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y9
-	VSUBPS      -224(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Y9
-	VSUBPS      (R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y1
-	VCVTPH2PS   16(R11), Y9
-	VSUBPS      32(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-	VCVTPH2PS   32(R11), Y9
-	VSUBPS      64(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	VCVTPH2PS   48(R11), Y9
-	VSUBPS      96(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	VCVTPH2PS   64(R11), Y9
-	VSUBPS      128(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	VCVTPH2PS   80(R11), Y9
-	VSUBPS      160(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	VCVTPH2PS   96(R11), Y9
-	VSUBPS      192(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	VCVTPH2PS   112(R11), Y9
-	VSUBPS      224(R12), Y9, Y9
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R10), Y9
+	VSUBPS      -32(R11), Y9, Y9
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VCVTPH2PS   -32(R10), Y9
+	VSUBPS      -64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R10), Y9
+	VSUBPS      -96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Y9
+	VSUBPS      -128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VCVTPH2PS   -80(R10), Y9
+	VSUBPS      -160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Y9
+	VSUBPS      -192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R10), Y9
+	VSUBPS      -224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -21756,28 +25720,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -21809,29 +25785,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -21845,59 +25821,59 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VCVTPH2PS    X9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -21929,126 +25905,250 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z5
-	VSUBPS      -64(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z5
-	VSUBPS      -128(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z5
-	VSUBPS      -192(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Z5
-	VSUBPS      (R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z1
-	VCVTPH2PS   32(R11), Z5
-	VSUBPS      64(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-	VCVTPH2PS   64(R11), Z5
-	VSUBPS      128(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	VCVTPH2PS   96(R11), Z5
-	VSUBPS      192(R12), Z5, Z5
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R10), Z5
+	VSUBPS      -64(R11), Z5, Z5
 	VFMADD231PS Z5, Z5, Z4
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Z5
+	VSUBPS      -128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Z5
+	VSUBPS      -192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -22056,28 +26156,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -22149,17 +26261,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -22171,24 +26283,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VCVTPH2PS    Y5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VSUBPS       Z6, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z1
 	JMP          after_tail
@@ -22227,15 +26339,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -22244,160 +26355,345 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y9
-	VCVTPH2PS   -16(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y9
-	VCVTPH2PS   -32(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y9
-	VCVTPH2PS   -48(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y9
-	VCVTPH2PS   -64(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y9
-	VCVTPH2PS   -80(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y9
-	VCVTPH2PS   -96(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y9
-	VCVTPH2PS   -112(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Y9
-	VCVTPH2PS   (R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y1
-	VCVTPH2PS   16(R11), Y9
-	VCVTPH2PS   16(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-	VCVTPH2PS   32(R11), Y9
-	VCVTPH2PS   32(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	VCVTPH2PS   48(R11), Y9
-	VCVTPH2PS   48(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	VCVTPH2PS   64(R11), Y9
-	VCVTPH2PS   64(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	VCVTPH2PS   80(R11), Y9
-	VCVTPH2PS   80(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	VCVTPH2PS   96(R11), Y9
-	VCVTPH2PS   96(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	VCVTPH2PS   112(R11), Y9
-	VCVTPH2PS   112(R12), Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R10), Y9
+	VCVTPH2PS   -16(R11), Y10
 	VSUBPS      Y10, Y9, Y9
 	VFMADD231PS Y9, Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VCVTPH2PS   -32(R10), Y9
+	VCVTPH2PS   -32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R10), Y9
+	VCVTPH2PS   -48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Y9
+	VCVTPH2PS   -64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VCVTPH2PS   -80(R10), Y9
+	VCVTPH2PS   -80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Y9
+	VCVTPH2PS   -96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R10), Y9
+	VCVTPH2PS   -112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -22409,28 +26705,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -22462,29 +26770,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -22498,60 +26806,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VCVTPH2PS    X9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -22584,133 +26892,269 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z5
-	VCVTPH2PS   -32(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z5
-	VCVTPH2PS   -64(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z5
-	VCVTPH2PS   -96(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Z5
-	VCVTPH2PS   (R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z1
-	VCVTPH2PS   32(R11), Z5
-	VCVTPH2PS   32(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-	VCVTPH2PS   64(R11), Z5
-	VCVTPH2PS   64(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	VCVTPH2PS   96(R11), Z5
-	VCVTPH2PS   96(R12), Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R10), Z5
+	VCVTPH2PS   -32(R11), Z6
 	VSUBPS      Z6, Z5, Z5
 	VFMADD231PS Z5, Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Z5
+	VCVTPH2PS   -64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Z5
+	VCVTPH2PS   -96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -22718,28 +27162,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -22811,17 +27267,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -22833,24 +27289,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VCVTPH2PS    Y5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VCVTPH2PS    Y6, Z6
 	VSUBPS       Z6, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z1
@@ -22890,15 +27346,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -22907,175 +27362,384 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y9
-	VPMOVZXWD   -16(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VCVTPH2PS   -32(R11), Y9
-	VPMOVZXWD   -32(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y9
-	VPMOVZXWD   -48(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y9
-	VPMOVZXWD   -64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VCVTPH2PS   -80(R11), Y9
-	VPMOVZXWD   -80(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Y9
-	VPMOVZXWD   -96(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y9
-	VPMOVZXWD   -112(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Y9
-	VPMOVZXWD   (R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y1
-	VCVTPH2PS   16(R11), Y9
-	VPMOVZXWD   16(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-	VCVTPH2PS   32(R11), Y9
-	VPMOVZXWD   32(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	VCVTPH2PS   48(R11), Y9
-	VPMOVZXWD   48(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	VCVTPH2PS   64(R11), Y9
-	VPMOVZXWD   64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	VCVTPH2PS   80(R11), Y9
-	VPMOVZXWD   80(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	VCVTPH2PS   96(R11), Y9
-	VPMOVZXWD   96(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	VCVTPH2PS   112(R11), Y9
-	VPMOVZXWD   112(R12), Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R10), Y9
+	VPMOVZXWD   -16(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VSUBPS      Y10, Y9, Y9
 	VFMADD231PS Y9, Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VCVTPH2PS   -32(R10), Y9
+	VPMOVZXWD   -32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R10), Y9
+	VPMOVZXWD   -48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Y9
+	VPMOVZXWD   -64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VCVTPH2PS   -80(R10), Y9
+	VPMOVZXWD   -80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Y9
+	VPMOVZXWD   -96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R10), Y9
+	VPMOVZXWD   -112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VCVTPH2PS   32(R10), Y9
+	VPMOVZXWD   32(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VCVTPH2PS   48(R10), Y9
+	VPMOVZXWD   48(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   96(R10), Y9
+	VPMOVZXWD   96(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   112(R10), Y9
+	VPMOVZXWD   112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -23087,28 +27751,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -23140,29 +27816,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -23176,60 +27852,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VCVTPH2PS    X9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -23263,140 +27939,288 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z5
-	VPMOVZXWD   -32(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z5
-	VPMOVZXWD   -64(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z5
-	VPMOVZXWD   -96(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Z5
-	VPMOVZXWD   (R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z1
-	VCVTPH2PS   32(R11), Z5
-	VPMOVZXWD   32(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-	VCVTPH2PS   64(R11), Z5
-	VPMOVZXWD   64(R12), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	VCVTPH2PS   96(R11), Z5
-	VPMOVZXWD   96(R12), Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R10), Z5
+	VPMOVZXWD   -32(R11), Z6
 	VPSLLD      $0x10, Z6, Z6
 	VSUBPS      Z6, Z5, Z5
 	VFMADD231PS Z5, Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Z5
+	VPMOVZXWD   -64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Z5
+	VPMOVZXWD   -96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Z5
+	VPMOVZXWD   (R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VCVTPH2PS   32(R10), Z5
+	VPMOVZXWD   32(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VCVTPH2PS   64(R10), Z5
+	VPMOVZXWD   64(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VCVTPH2PS   96(R10), Z5
+	VPMOVZXWD   96(R11), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -23404,28 +28228,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -23497,17 +28333,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -23519,24 +28355,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VCVTPH2PS    Y5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VPMOVZXWD    Y6, Z6
 	VPSLLD       $0x10, Z6, Z6
 	VSUBPS       Z6, Z5, Z5
@@ -23577,15 +28413,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -23594,160 +28429,345 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      -32(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VPMOVZXWD   -32(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      -64(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      -96(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      -128(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VPMOVZXWD   -80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      -160(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      -192(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      -224(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Y9
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -16(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      (R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y1
-	VPMOVZXWD   16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      32(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-	VPMOVZXWD   32(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      64(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	VPMOVZXWD   48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      96(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	VPMOVZXWD   64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      128(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	VPMOVZXWD   80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      160(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	VPMOVZXWD   96(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      192(R12), Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	VPMOVZXWD   112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VSUBPS      224(R12), Y9, Y9
+	VSUBPS      -32(R11), Y9, Y9
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VPMOVZXWD   -32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VPMOVZXWD   -48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VPMOVZXWD   -80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VPMOVZXWD   -112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      -224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      (R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      32(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      64(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      96(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      128(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      160(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      192(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VSUBPS      224(R11), Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -23759,28 +28779,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -23812,29 +28844,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -23848,60 +28880,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VPMOVZXWD    X9, Y9
 	VPSLLD       $0x10, Y9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -23933,133 +28965,269 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VSUBPS      -64(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VSUBPS      -128(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VSUBPS      -192(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Z5
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -32(R10), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VSUBPS      (R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z1
-	VPMOVZXWD   32(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VSUBPS      64(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-	VPMOVZXWD   64(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VSUBPS      128(R12), Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	VPMOVZXWD   96(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VSUBPS      192(R12), Z5, Z5
+	VSUBPS      -64(R11), Z5, Z5
 	VFMADD231PS Z5, Z5, Z4
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      -128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      -192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      (R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      64(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      128(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VSUBPS      192(R11), Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -24067,28 +29235,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -24160,17 +29340,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -24182,25 +29362,25 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VPMOVZXWD    Y5, Z5
 	VPSLLD       $0x10, Z5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VSUBPS       Z6, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z1
 	JMP          after_tail
@@ -24239,15 +29419,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -24256,175 +29435,384 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -16(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
-	JLT         whole_blocks
-	VPMOVZXWD   -32(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -32(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -48(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -64(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	CMPQ        R13, $+40
-	JLT         whole_blocks
-	VPMOVZXWD   -80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -80(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -96(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -112(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Y9
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -16(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   (R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y1
-	VPMOVZXWD   16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   16(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y2
-	VPMOVZXWD   32(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   32(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y3
-	VPMOVZXWD   48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   48(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y4
-	VPMOVZXWD   64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   64(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y5
-	VPMOVZXWD   80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   80(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y6
-	VPMOVZXWD   96(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   96(R12), Y10
-	VSUBPS      Y10, Y9, Y9
-	VFMADD231PS Y9, Y9, Y7
-	VPMOVZXWD   112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   112(R12), Y10
+	VCVTPH2PS   -16(R11), Y10
 	VSUBPS      Y10, Y9, Y9
 	VFMADD231PS Y9, Y9, Y8
+	CMPQ        R12, $+16
+	JLT         whole_blocks
+	VPMOVZXWD   -32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VPMOVZXWD   -48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	CMPQ        R12, $+40
+	JLT         whole_blocks
+	VPMOVZXWD   -80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VPMOVZXWD   -112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y1
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y2
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   32(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y3
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   48(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y4
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   96(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   112(R11), Y10
+	VSUBPS      Y10, Y9, Y9
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -24436,28 +29824,40 @@ after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -24489,29 +29889,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
@@ -24525,61 +29925,61 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VPMOVZXWD    X9, Y9
 	VPSLLD       $0x10, Y9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -24612,140 +30012,288 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   -32(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z4
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   -64(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   -96(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Z5
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -32(R10), Z5
 	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   (R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z1
-	VPMOVZXWD   32(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   32(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z2
-	VPMOVZXWD   64(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   64(R12), Z6
-	VSUBPS      Z6, Z5, Z5
-	VFMADD231PS Z5, Z5, Z3
-	VPMOVZXWD   96(R11), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VCVTPH2PS   96(R12), Z6
+	VCVTPH2PS   -32(R11), Z6
 	VSUBPS      Z6, Z5, Z5
 	VFMADD231PS Z5, Z5, Z4
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   -96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   (R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   32(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   64(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z3
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VCVTPH2PS   96(R11), Z6
+	VSUBPS      Z6, Z5, Z5
+	VFMADD231PS Z5, Z5, Z4
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -24753,28 +30301,40 @@ after_tail:
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -24846,17 +30406,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -24868,25 +30428,25 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z5
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z5
 	VPMOVZXWD    Y5, Z5
 	VPSLLD       $0x10, Z5, Z5
-	VMOVQ        R9, X6
+	VMOVQ        DI, X6
 	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z6
 	VBLENDMPS    Z5, Z6, K1, Z5
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z6
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z6
 	VCVTPH2PS    Y6, Z6
 	VSUBPS       Z6, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z1
@@ -24927,15 +30487,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -24944,48 +30503,73 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y10
-	VMOVUPS     -32(R12), Y11
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R10), Y10
+	VMOVUPS     -32(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
@@ -24994,10 +30578,10 @@ after_far:
 	VPAND       Y0, Y11, Y11
 	VSUBPS      Y11, Y10, Y10
 	VFMADD231PS Y10, Y10, Y9
-	CMPQ        R13, $+32
+	CMPQ        R12, $+32
 	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y10
-	VMOVUPS     -64(R12), Y11
+	VMOVUPS     -64(R10), Y10
+	VMOVUPS     -64(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
@@ -25006,10 +30590,10 @@ after_far:
 	VPAND       Y0, Y11, Y11
 	VSUBPS      Y11, Y10, Y10
 	VFMADD231PS Y10, Y10, Y7
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y10
-	VMOVUPS     -96(R12), Y11
+	VMOVUPS     -96(R10), Y10
+	VMOVUPS     -96(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
@@ -25020,39 +30604,31 @@ after_far:
 	VFMADD231PS Y10, Y10, Y5
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
-
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Y10
-	VMOVUPS     (R12), Y11
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
@@ -25061,8 +30637,8 @@ after_far_2:
 	VPAND       Y0, Y11, Y11
 	VSUBPS      Y11, Y10, Y10
 	VFMADD231PS Y10, Y10, Y3
-	VMOVUPS     32(R11), Y10
-	VMOVUPS     32(R12), Y11
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
@@ -25071,8 +30647,8 @@ after_far_2:
 	VPAND       Y0, Y11, Y11
 	VSUBPS      Y11, Y10, Y10
 	VFMADD231PS Y10, Y10, Y5
-	VMOVUPS     64(R11), Y10
-	VMOVUPS     64(R12), Y11
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
@@ -25081,8 +30657,8 @@ after_far_2:
 	VPAND       Y0, Y11, Y11
 	VSUBPS      Y11, Y10, Y10
 	VFMADD231PS Y10, Y10, Y7
-	VMOVUPS     96(R11), Y10
-	VMOVUPS     96(R12), Y11
+	VMOVUPS     96(R10), Y10
+	VMOVUPS     96(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VSUBPS      Y13, Y12, Y12
@@ -25091,15 +30667,207 @@ after_far_2:
 	VPAND       Y0, Y11, Y11
 	VSUBPS      Y11, Y10, Y10
 	VFMADD231PS Y10, Y10, Y9
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y3
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y5
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y7
+	VMOVUPS     96(R10), Y10
+	VMOVUPS     96(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y3
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y5
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y7
+	VMOVUPS     96(R10), Y10
+	VMOVUPS     96(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y2
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y3
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y4
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y5
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y7
+	VMOVUPS     96(R10), Y10
+	VMOVUPS     96(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VSUBPS      Y13, Y12, Y12
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VSUBPS      Y11, Y10, Y10
+	VFMADD231PS Y10, Y10, Y9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -25111,28 +30879,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 256(R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -25196,29 +30976,29 @@ after_rewind:
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y3, Y2, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -25232,73 +31012,73 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X11
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X11
 	VPUNPCKLWD X10, X11, X10
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4:
-	TESTQ       $+8, R9
+	TESTQ       $+8, DI
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X11
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load8:
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VPBROADCASTW X11, Y11
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y11, Y11
 	VMOVUPS      each_8000<>+0(SB), Y12
 	VPBLENDVB    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X12
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X12
 	VPUNPCKLWD   X11, X12, X11
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X12
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X12
 	VPUNPCKLDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load4_2:
-	TESTQ       $+8, R9
+	TESTQ       $+8, DI
 	JEQ         after_load8_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X12
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X12
 	VINSERTF128 $0x01, X11, Y12, Y11
 
 after_load8_2:
@@ -25337,60 +31117,84 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+32, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+32, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
+after_ways:
+	MOVQ        R12, R13
 	SHLQ        $0x01, R13
-	ADDQ        R13, R12
-	VMOVUPS     -64(R11), Z6
-	VMOVUPS     -64(R12), Z7
+	ADDQ        R13, R10
+	SHLQ        $0x01, R12
+	ADDQ        R12, R11
+	VMOVUPS     -64(R10), Z6
+	VMOVUPS     -64(R11), Z7
 	VPSLLD      $0x10, Z6, Z8
 	VPSLLD      $0x10, Z7, Z9
 	VSUBPS      Z9, Z8, Z8
@@ -25401,39 +31205,31 @@ after_far:
 	VFMADD231PS Z6, Z6, Z5
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
-
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Z6
-	VMOVUPS     (R12), Z7
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VMOVUPS     (R10), Z6
+	VMOVUPS     (R11), Z7
 	VPSLLD      $0x10, Z6, Z8
 	VPSLLD      $0x10, Z7, Z9
 	VSUBPS      Z9, Z8, Z8
@@ -25442,8 +31238,8 @@ after_far_2:
 	VPANDD      Z0, Z7, Z7
 	VSUBPS      Z7, Z6, Z6
 	VFMADD231PS Z6, Z6, Z3
-	VMOVUPS     64(R11), Z6
-	VMOVUPS     64(R12), Z7
+	VMOVUPS     64(R10), Z6
+	VMOVUPS     64(R11), Z7
 	VPSLLD      $0x10, Z6, Z8
 	VPSLLD      $0x10, Z7, Z9
 	VSUBPS      Z9, Z8, Z8
@@ -25452,15 +31248,147 @@ after_far_2:
 	VPANDD      Z0, Z7, Z7
 	VSUBPS      Z7, Z6, Z6
 	VFMADD231PS Z6, Z6, Z5
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+31, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VMOVUPS     (R10), Z6
+	VMOVUPS     (R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VSUBPS      Z9, Z8, Z8
+	VFMADD231PS Z8, Z8, Z2
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VSUBPS      Z7, Z6, Z6
+	VFMADD231PS Z6, Z6, Z3
+	VMOVUPS     64(R10), Z6
+	VMOVUPS     64(R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VSUBPS      Z9, Z8, Z8
+	VFMADD231PS Z8, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VSUBPS      Z7, Z6, Z6
+	VFMADD231PS Z6, Z6, Z5
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VMOVUPS     (R10), Z6
+	VMOVUPS     (R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VSUBPS      Z9, Z8, Z8
+	VFMADD231PS Z8, Z8, Z2
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VSUBPS      Z7, Z6, Z6
+	VFMADD231PS Z6, Z6, Z3
+	VMOVUPS     64(R10), Z6
+	VMOVUPS     64(R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VSUBPS      Z9, Z8, Z8
+	VFMADD231PS Z8, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VSUBPS      Z7, Z6, Z6
+	VFMADD231PS Z6, Z6, Z5
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     (R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VSUBPS      Z9, Z8, Z8
+	VFMADD231PS Z8, Z8, Z2
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VSUBPS      Z7, Z6, Z6
+	VFMADD231PS Z6, Z6, Z3
+	VMOVUPS     64(R10), Z6
+	VMOVUPS     64(R11), Z7
+	VPSLLD      $0x10, Z6, Z8
+	VPSLLD      $0x10, Z7, Z9
+	VSUBPS      Z9, Z8, Z8
+	VFMADD231PS Z8, Z8, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z0, Z7, Z7
+	VSUBPS      Z7, Z6, Z6
+	VFMADD231PS Z6, Z6, Z5
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+31, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -25468,28 +31396,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 1024(R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -25633,17 +31573,17 @@ after_rewind:
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
 	VADDPS       Z3, Z2, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -25655,23 +31595,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
-	VMOVQ        R9, X7
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
+	VMOVQ        DI, X7
 	VPBROADCASTW X7, Z7
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z8
 	VPCMPW       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_8000<>+0(SB), Z7
 	VPBLENDMW    Z6, Z7, K1, Z6
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VPSLLD       $0x10, Z6, Z8
 	VPSLLD       $0x10, Z7, Z9
 	VSUBPS       Z9, Z8, Z8
@@ -25717,15 +31657,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -25734,109 +31673,21 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ    R13, R14
-	SHLQ    $0x02, R14
-	ADDQ    R14, R11
-	MOVQ    R13, R14
-	SHLQ    $0x02, R14
-	ADDQ    R14, R12
-	VMOVUPS -32(R11), Y10
-	VSUBPS  -32(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y9, Y9
-	CMPQ    R13, $+16
-	JLT     whole_blocks
-	VMOVUPS -64(R11), Y10
-	VSUBPS  -64(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y8, Y8
-	CMPQ    R13, $+24
-	JLT     whole_blocks
-	VMOVUPS -96(R11), Y10
-	VSUBPS  -96(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y7, Y7
-	CMPQ    R13, $+32
-	JLT     whole_blocks
-	VMOVUPS -128(R11), Y10
-	VSUBPS  -128(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y6, Y6
-	CMPQ    R13, $+40
-	JLT     whole_blocks
-	VMOVUPS -160(R11), Y10
-	VSUBPS  -160(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y5, Y5
-	CMPQ    R13, $+48
-	JLT     whole_blocks
-	VMOVUPS -192(R11), Y10
-	VSUBPS  -192(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y4, Y4
-	CMPQ    R13, $+56
-	JLT     whole_blocks
-	VMOVUPS -224(R11), Y10
-	VSUBPS  -224(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y3, Y3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -25844,50 +31695,323 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS (R11), Y10
-	VSUBPS  (R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y2, Y2
-	VMOVUPS 32(R11), Y10
-	VSUBPS  32(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y3, Y3
-	VMOVUPS 64(R11), Y10
-	VSUBPS  64(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y4, Y4
-	VMOVUPS 96(R11), Y10
-	VSUBPS  96(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y5, Y5
-	VMOVUPS 128(R11), Y10
-	VSUBPS  128(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y6, Y6
-	VMOVUPS 160(R11), Y10
-	VSUBPS  160(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y7, Y7
-	VMOVUPS 192(R11), Y10
-	VSUBPS  192(R12), Y10, Y10
-	VANDPS  Y0, Y10, Y10
-	VADDPS  Y10, Y8, Y8
-	VMOVUPS 224(R11), Y10
-	VSUBPS  224(R12), Y10, Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R11
+	VMOVUPS -32(R10), Y10
+	VSUBPS  -32(R11), Y10, Y10
 	VANDPS  Y0, Y10, Y10
 	VADDPS  Y10, Y9, Y9
-	ADDQ    $+256, R11
-	ADDQ    $+256, R12
-	ADDQ    $-64, R9
-	CMPQ    R9, $+64
-	JGE     blocks
+	CMPQ    R12, $+16
+	JLT     whole_blocks
+	VMOVUPS -64(R10), Y10
+	VSUBPS  -64(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y8, Y8
+	CMPQ    R12, $+24
+	JLT     whole_blocks
+	VMOVUPS -96(R10), Y10
+	VSUBPS  -96(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y7, Y7
+	CMPQ    R12, $+32
+	JLT     whole_blocks
+	VMOVUPS -128(R10), Y10
+	VSUBPS  -128(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y6, Y6
+	CMPQ    R12, $+40
+	JLT     whole_blocks
+	VMOVUPS -160(R10), Y10
+	VSUBPS  -160(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y5, Y5
+	CMPQ    R12, $+48
+	JLT     whole_blocks
+	VMOVUPS -192(R10), Y10
+	VSUBPS  -192(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y4, Y4
+	CMPQ    R12, $+56
+	JLT     whole_blocks
+	VMOVUPS -224(R10), Y10
+	VSUBPS  -224(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y3, Y3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	PREFETCHT1 24576(R12)
+	PREFETCHT1 28672(R12)
+	VMOVUPS    (R10), Y10
+	VSUBPS     (R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VMOVUPS    32(R10), Y10
+	VSUBPS     32(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VMOVUPS    64(R10), Y10
+	VSUBPS     64(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VMOVUPS    96(R10), Y10
+	VSUBPS     96(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VMOVUPS    128(R10), Y10
+	VSUBPS     128(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    160(R10), Y10
+	VSUBPS     160(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    192(R10), Y10
+	VSUBPS     192(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    224(R10), Y10
+	VSUBPS     224(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+256, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+64, R12
+	VMOVUPS    (R10), Y10
+	VSUBPS     (R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VMOVUPS    32(R10), Y10
+	VSUBPS     32(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VMOVUPS    64(R10), Y10
+	VSUBPS     64(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VMOVUPS    96(R10), Y10
+	VSUBPS     96(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VMOVUPS    128(R10), Y10
+	VSUBPS     128(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    160(R10), Y10
+	VSUBPS     160(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    192(R10), Y10
+	VSUBPS     192(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    224(R10), Y10
+	VSUBPS     224(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+256, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	VMOVUPS    (R10), Y10
+	VSUBPS     (R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VMOVUPS    32(R10), Y10
+	VSUBPS     32(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VMOVUPS    64(R10), Y10
+	VSUBPS     64(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VMOVUPS    96(R10), Y10
+	VSUBPS     96(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VMOVUPS    128(R10), Y10
+	VSUBPS     128(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    160(R10), Y10
+	VSUBPS     160(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    192(R10), Y10
+	VSUBPS     192(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    224(R10), Y10
+	VSUBPS     224(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+256, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS (R10), Y10
+	VSUBPS  (R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y2, Y2
+	VMOVUPS 32(R10), Y10
+	VSUBPS  32(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y3, Y3
+	VMOVUPS 64(R10), Y10
+	VSUBPS  64(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y4, Y4
+	VMOVUPS 96(R10), Y10
+	VSUBPS  96(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y5, Y5
+	VMOVUPS 128(R10), Y10
+	VSUBPS  128(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y6, Y6
+	VMOVUPS 160(R10), Y10
+	VSUBPS  160(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y7, Y7
+	VMOVUPS 192(R10), Y10
+	VSUBPS  192(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y8, Y8
+	VMOVUPS 224(R10), Y10
+	VSUBPS  224(R11), Y10, Y10
+	VANDPS  Y0, Y10, Y10
+	VADDPS  Y10, Y9, Y9
+	ADDQ    $+256, R10
+	ADDQ    $+256, R11
+	ADDQ    $-64, DI
+	CMPQ    DI, $+64
+	JGE     blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -25899,28 +32023,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -25952,29 +32088,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y2, Y2
 	VPBLENDD    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -25988,57 +32124,57 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X11
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4:
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VBROADCASTSS X11, Y11
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
 	VMOVUPS      each_80000000<>+0(SB), Y12
 	VBLENDVPS    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X12
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X12
 	VPUNPCKLDQ   X11, X12, X11
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X12
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X12
 	VINSERTF128 $0x01, X11, Y12, Y11
 
 after_load4_2:
@@ -26072,98 +32208,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ    R13, R14
-	SHLQ    $0x02, R14
-	ADDQ    R14, R11
-	MOVQ    R13, R14
-	SHLQ    $0x02, R14
-	ADDQ    R14, R12
-	VMOVUPS -64(R11), Z6
-	VSUBPS  -64(R12), Z6, Z6
-	VANDPS  Z0, Z6, Z6
-	VADDPS  Z6, Z5, Z5
-	CMPQ    R13, $+32
-	JLT     whole_blocks
-	VMOVUPS -128(R11), Z6
-	VSUBPS  -128(R12), Z6, Z6
-	VANDPS  Z0, Z6, Z6
-	VADDPS  Z6, Z4, Z4
-	CMPQ    R13, $+48
-	JLT     whole_blocks
-	VMOVUPS -192(R11), Z6
-	VSUBPS  -192(R12), Z6, Z6
-	VANDPS  Z0, Z6, Z6
-	VADDPS  Z6, Z3, Z3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -26171,34 +32242,235 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS (R11), Z6
-	VSUBPS  (R12), Z6, Z6
-	VANDPS  Z0, Z6, Z6
-	VADDPS  Z6, Z2, Z2
-	VMOVUPS 64(R11), Z6
-	VSUBPS  64(R12), Z6, Z6
-	VANDPS  Z0, Z6, Z6
-	VADDPS  Z6, Z3, Z3
-	VMOVUPS 128(R11), Z6
-	VSUBPS  128(R12), Z6, Z6
-	VANDPS  Z0, Z6, Z6
-	VADDPS  Z6, Z4, Z4
-	VMOVUPS 192(R11), Z6
-	VSUBPS  192(R12), Z6, Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R11
+	VMOVUPS -64(R10), Z6
+	VSUBPS  -64(R11), Z6, Z6
 	VANDPS  Z0, Z6, Z6
 	VADDPS  Z6, Z5, Z5
-	ADDQ    $+256, R11
-	ADDQ    $+256, R12
-	ADDQ    $-64, R9
-	CMPQ    R9, $+64
-	JGE     blocks
+	CMPQ    R12, $+32
+	JLT     whole_blocks
+	VMOVUPS -128(R10), Z6
+	VSUBPS  -128(R11), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z4, Z4
+	CMPQ    R12, $+48
+	JLT     whole_blocks
+	VMOVUPS -192(R10), Z6
+	VSUBPS  -192(R11), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z3, Z3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	PREFETCHT1 24576(R12)
+	PREFETCHT1 28672(R12)
+	VMOVUPS    (R10), Z6
+	VSUBPS     (R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VMOVUPS    64(R10), Z6
+	VSUBPS     64(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VMOVUPS    128(R10), Z6
+	VSUBPS     128(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VMOVUPS    192(R10), Z6
+	VSUBPS     192(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+256, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+64, R12
+	VMOVUPS    (R10), Z6
+	VSUBPS     (R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VMOVUPS    64(R10), Z6
+	VSUBPS     64(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VMOVUPS    128(R10), Z6
+	VSUBPS     128(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VMOVUPS    192(R10), Z6
+	VSUBPS     192(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+256, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	VMOVUPS    (R10), Z6
+	VSUBPS     (R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VMOVUPS    64(R10), Z6
+	VSUBPS     64(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VMOVUPS    128(R10), Z6
+	VSUBPS     128(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VMOVUPS    192(R10), Z6
+	VSUBPS     192(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+256, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS (R10), Z6
+	VSUBPS  (R11), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z2, Z2
+	VMOVUPS 64(R10), Z6
+	VSUBPS  64(R11), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	VMOVUPS 128(R10), Z6
+	VSUBPS  128(R11), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS 192(R10), Z6
+	VSUBPS  192(R11), Z6, Z6
+	VANDPS  Z0, Z6, Z6
+	VADDPS  Z6, Z5, Z5
+	ADDQ    $+256, R10
+	ADDQ    $+256, R11
+	ADDQ    $-64, DI
+	CMPQ    DI, $+64
+	JGE     blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -26206,28 +32478,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -26299,17 +32583,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
 	VPERMI2PS    Z3, Z2, Z5
 	VADDPS       Z5, Z4, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -26321,23 +32605,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
-	VMOVQ        R9, X7
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
+	VMOVQ        DI, X7
 	VBROADCASTSS X7, Z7
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
 	VPCMPD       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z7
 	VBLENDMPS    Z6, Z7, K1, Z6
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VSUBPS       Z7, Z6, Z6
 	VANDPS       Z0, Z6, Z6
 	VADDPS       Z6, Z2, Z2
@@ -26378,15 +32662,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -26395,116 +32678,21 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x02, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VMOVUPS   -32(R11), Y10
-	VCVTPH2PS -16(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y9, Y9
-	CMPQ      R13, $+16
-	JLT       whole_blocks
-	VMOVUPS   -64(R11), Y10
-	VCVTPH2PS -32(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	CMPQ      R13, $+24
-	JLT       whole_blocks
-	VMOVUPS   -96(R11), Y10
-	VCVTPH2PS -48(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VMOVUPS   -128(R11), Y10
-	VCVTPH2PS -64(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	CMPQ      R13, $+40
-	JLT       whole_blocks
-	VMOVUPS   -160(R11), Y10
-	VCVTPH2PS -80(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VMOVUPS   -192(R11), Y10
-	VCVTPH2PS -96(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	CMPQ      R13, $+56
-	JLT       whole_blocks
-	VMOVUPS   -224(R11), Y10
-	VCVTPH2PS -112(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -26512,58 +32700,362 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS   (R11), Y10
-	VCVTPH2PS (R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y2, Y2
-	VMOVUPS   32(R11), Y10
-	VCVTPH2PS 16(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-	VMOVUPS   64(R11), Y10
-	VCVTPH2PS 32(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	VMOVUPS   96(R11), Y10
-	VCVTPH2PS 48(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	VMOVUPS   128(R11), Y10
-	VCVTPH2PS 64(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	VMOVUPS   160(R11), Y10
-	VCVTPH2PS 80(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	VMOVUPS   192(R11), Y10
-	VCVTPH2PS 96(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	VMOVUPS   224(R11), Y10
-	VCVTPH2PS 112(R12), Y11
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VMOVUPS   -32(R10), Y10
+	VCVTPH2PS -16(R11), Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y9, Y9
-	ADDQ      $+256, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+16
+	JLT       whole_blocks
+	VMOVUPS   -64(R10), Y10
+	VCVTPH2PS -32(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	CMPQ      R12, $+24
+	JLT       whole_blocks
+	VMOVUPS   -96(R10), Y10
+	VCVTPH2PS -48(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(R10), Y10
+	VCVTPH2PS -64(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	CMPQ      R12, $+40
+	JLT       whole_blocks
+	VMOVUPS   -160(R10), Y10
+	VCVTPH2PS -80(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(R10), Y10
+	VCVTPH2PS -96(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	CMPQ      R12, $+56
+	JLT       whole_blocks
+	VMOVUPS   -224(R10), Y10
+	VCVTPH2PS -112(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	PREFETCHT1 24576(R12)
+	PREFETCHT1 28672(R12)
+	VMOVUPS    (R10), Y10
+	VCVTPH2PS  (R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VMOVUPS    32(R10), Y10
+	VCVTPH2PS  16(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VMOVUPS    64(R10), Y10
+	VCVTPH2PS  32(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VMOVUPS    96(R10), Y10
+	VCVTPH2PS  48(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VMOVUPS    128(R10), Y10
+	VCVTPH2PS  64(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    160(R10), Y10
+	VCVTPH2PS  80(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    192(R10), Y10
+	VCVTPH2PS  96(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    224(R10), Y10
+	VCVTPH2PS  112(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+64, R12
+	VMOVUPS    (R10), Y10
+	VCVTPH2PS  (R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VMOVUPS    32(R10), Y10
+	VCVTPH2PS  16(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VMOVUPS    64(R10), Y10
+	VCVTPH2PS  32(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VMOVUPS    96(R10), Y10
+	VCVTPH2PS  48(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VMOVUPS    128(R10), Y10
+	VCVTPH2PS  64(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    160(R10), Y10
+	VCVTPH2PS  80(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    192(R10), Y10
+	VCVTPH2PS  96(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    224(R10), Y10
+	VCVTPH2PS  112(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	VMOVUPS    (R10), Y10
+	VCVTPH2PS  (R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VMOVUPS    32(R10), Y10
+	VCVTPH2PS  16(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VMOVUPS    64(R10), Y10
+	VCVTPH2PS  32(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VMOVUPS    96(R10), Y10
+	VCVTPH2PS  48(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VMOVUPS    128(R10), Y10
+	VCVTPH2PS  64(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    160(R10), Y10
+	VCVTPH2PS  80(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    192(R10), Y10
+	VCVTPH2PS  96(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    224(R10), Y10
+	VCVTPH2PS  112(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS   (R10), Y10
+	VCVTPH2PS (R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VMOVUPS   32(R10), Y10
+	VCVTPH2PS 16(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VMOVUPS   64(R10), Y10
+	VCVTPH2PS 32(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VMOVUPS   96(R10), Y10
+	VCVTPH2PS 48(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VMOVUPS   128(R10), Y10
+	VCVTPH2PS 64(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VMOVUPS   160(R10), Y10
+	VCVTPH2PS 80(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VMOVUPS   192(R10), Y10
+	VCVTPH2PS 96(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VMOVUPS   224(R10), Y10
+	VCVTPH2PS 112(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
+	ADDQ      $+256, R10
+	ADDQ      $+128, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -26575,28 +33067,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -26628,29 +33132,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y2, Y2
 	VPBLENDD    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -26664,58 +33168,58 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X11
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4:
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VBROADCASTSS X11, Y11
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
 	VMOVUPS      each_80000000<>+0(SB), Y12
 	VBLENDVPS    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X12
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X12
 	VPUNPCKLWD   X11, X12, X11
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X12
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X12
 	VPUNPCKLDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load4_2:
@@ -26750,101 +33254,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x02, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VMOVUPS   -64(R11), Z6
-	VCVTPH2PS -32(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z5, Z5
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VMOVUPS   -128(R11), Z6
-	VCVTPH2PS -64(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VMOVUPS   -192(R11), Z6
-	VCVTPH2PS -96(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -26852,38 +33288,254 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS   (R11), Z6
-	VCVTPH2PS (R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z2, Z2
-	VMOVUPS   64(R11), Z6
-	VCVTPH2PS 32(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-	VMOVUPS   128(R11), Z6
-	VCVTPH2PS 64(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	VMOVUPS   192(R11), Z6
-	VCVTPH2PS 96(R12), Z7
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VMOVUPS   -64(R10), Z6
+	VCVTPH2PS -32(R11), Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z5, Z5
-	ADDQ      $+256, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(R10), Z6
+	VCVTPH2PS -64(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(R10), Z6
+	VCVTPH2PS -96(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	PREFETCHT1 24576(R12)
+	PREFETCHT1 28672(R12)
+	VMOVUPS    (R10), Z6
+	VCVTPH2PS  (R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VMOVUPS    64(R10), Z6
+	VCVTPH2PS  32(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VMOVUPS    128(R10), Z6
+	VCVTPH2PS  64(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VMOVUPS    192(R10), Z6
+	VCVTPH2PS  96(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+64, R12
+	VMOVUPS    (R10), Z6
+	VCVTPH2PS  (R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VMOVUPS    64(R10), Z6
+	VCVTPH2PS  32(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VMOVUPS    128(R10), Z6
+	VCVTPH2PS  64(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VMOVUPS    192(R10), Z6
+	VCVTPH2PS  96(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	VMOVUPS    (R10), Z6
+	VCVTPH2PS  (R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VMOVUPS    64(R10), Z6
+	VCVTPH2PS  32(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VMOVUPS    128(R10), Z6
+	VCVTPH2PS  64(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VMOVUPS    192(R10), Z6
+	VCVTPH2PS  96(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS   (R10), Z6
+	VCVTPH2PS (R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VMOVUPS   64(R10), Z6
+	VCVTPH2PS 32(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VMOVUPS   128(R10), Z6
+	VCVTPH2PS 64(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS   192(R10), Z6
+	VCVTPH2PS 96(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
+	ADDQ      $+256, R10
+	ADDQ      $+128, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -26891,28 +33543,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -26984,17 +33648,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
 	VPERMI2PS    Z3, Z2, Z5
 	VADDPS       Z5, Z4, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -27006,23 +33670,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
-	VMOVQ        R9, X7
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
+	VMOVQ        DI, X7
 	VBROADCASTSS X7, Z7
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
 	VPCMPD       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z7
 	VBLENDMPS    Z6, Z7, K1, Z6
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VCVTPH2PS    Y7, Z7
 	VSUBPS       Z7, Z6, Z6
 	VANDPS       Z0, Z6, Z6
@@ -27064,15 +33728,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -27081,123 +33744,21 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x02, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VMOVUPS   -32(R11), Y10
-	VPMOVZXWD -16(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y9, Y9
-	CMPQ      R13, $+16
-	JLT       whole_blocks
-	VMOVUPS   -64(R11), Y10
-	VPMOVZXWD -32(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	CMPQ      R13, $+24
-	JLT       whole_blocks
-	VMOVUPS   -96(R11), Y10
-	VPMOVZXWD -48(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VMOVUPS   -128(R11), Y10
-	VPMOVZXWD -64(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	CMPQ      R13, $+40
-	JLT       whole_blocks
-	VMOVUPS   -160(R11), Y10
-	VPMOVZXWD -80(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VMOVUPS   -192(R11), Y10
-	VPMOVZXWD -96(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	CMPQ      R13, $+56
-	JLT       whole_blocks
-	VMOVUPS   -224(R11), Y10
-	VPMOVZXWD -112(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -27205,66 +33766,401 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS   (R11), Y10
-	VPMOVZXWD (R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y2, Y2
-	VMOVUPS   32(R11), Y10
-	VPMOVZXWD 16(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-	VMOVUPS   64(R11), Y10
-	VPMOVZXWD 32(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	VMOVUPS   96(R11), Y10
-	VPMOVZXWD 48(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	VMOVUPS   128(R11), Y10
-	VPMOVZXWD 64(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	VMOVUPS   160(R11), Y10
-	VPMOVZXWD 80(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	VMOVUPS   192(R11), Y10
-	VPMOVZXWD 96(R12), Y11
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	VMOVUPS   224(R11), Y10
-	VPMOVZXWD 112(R12), Y11
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VMOVUPS   -32(R10), Y10
+	VPMOVZXWD -16(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y9, Y9
-	ADDQ      $+256, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+16
+	JLT       whole_blocks
+	VMOVUPS   -64(R10), Y10
+	VPMOVZXWD -32(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	CMPQ      R12, $+24
+	JLT       whole_blocks
+	VMOVUPS   -96(R10), Y10
+	VPMOVZXWD -48(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(R10), Y10
+	VPMOVZXWD -64(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	CMPQ      R12, $+40
+	JLT       whole_blocks
+	VMOVUPS   -160(R10), Y10
+	VPMOVZXWD -80(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(R10), Y10
+	VPMOVZXWD -96(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	CMPQ      R12, $+56
+	JLT       whole_blocks
+	VMOVUPS   -224(R10), Y10
+	VPMOVZXWD -112(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	PREFETCHT1 24576(R12)
+	PREFETCHT1 28672(R12)
+	VMOVUPS    (R10), Y10
+	VPMOVZXWD  (R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VMOVUPS    32(R10), Y10
+	VPMOVZXWD  16(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VMOVUPS    64(R10), Y10
+	VPMOVZXWD  32(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VMOVUPS    96(R10), Y10
+	VPMOVZXWD  48(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VMOVUPS    128(R10), Y10
+	VPMOVZXWD  64(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    160(R10), Y10
+	VPMOVZXWD  80(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    192(R10), Y10
+	VPMOVZXWD  96(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    224(R10), Y10
+	VPMOVZXWD  112(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+64, R12
+	VMOVUPS    (R10), Y10
+	VPMOVZXWD  (R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VMOVUPS    32(R10), Y10
+	VPMOVZXWD  16(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VMOVUPS    64(R10), Y10
+	VPMOVZXWD  32(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VMOVUPS    96(R10), Y10
+	VPMOVZXWD  48(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VMOVUPS    128(R10), Y10
+	VPMOVZXWD  64(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    160(R10), Y10
+	VPMOVZXWD  80(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    192(R10), Y10
+	VPMOVZXWD  96(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    224(R10), Y10
+	VPMOVZXWD  112(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	VMOVUPS    (R10), Y10
+	VPMOVZXWD  (R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VMOVUPS    32(R10), Y10
+	VPMOVZXWD  16(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VMOVUPS    64(R10), Y10
+	VPMOVZXWD  32(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VMOVUPS    96(R10), Y10
+	VPMOVZXWD  48(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VMOVUPS    128(R10), Y10
+	VPMOVZXWD  64(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    160(R10), Y10
+	VPMOVZXWD  80(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    192(R10), Y10
+	VPMOVZXWD  96(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    224(R10), Y10
+	VPMOVZXWD  112(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS   (R10), Y10
+	VPMOVZXWD (R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VMOVUPS   32(R10), Y10
+	VPMOVZXWD 16(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VMOVUPS   64(R10), Y10
+	VPMOVZXWD 32(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VMOVUPS   96(R10), Y10
+	VPMOVZXWD 48(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VMOVUPS   128(R10), Y10
+	VPMOVZXWD 64(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VMOVUPS   160(R10), Y10
+	VPMOVZXWD 80(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VMOVUPS   192(R10), Y10
+	VPMOVZXWD 96(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VMOVUPS   224(R10), Y10
+	VPMOVZXWD 112(R11), Y11
+	VPSLLD    $0x10, Y11, Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
+	ADDQ      $+256, R10
+	ADDQ      $+128, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -27276,28 +34172,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -27329,29 +34237,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y2, Y2
 	VPBLENDD    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -27365,58 +34273,58 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X11
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4:
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VBROADCASTSS X11, Y11
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
 	VMOVUPS      each_80000000<>+0(SB), Y12
 	VBLENDVPS    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X12
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X12
 	VPUNPCKLWD   X11, X12, X11
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X12
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X12
 	VPUNPCKLDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load4_2:
@@ -27452,104 +34360,33 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x02, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VMOVUPS   -64(R11), Z6
-	VPMOVZXWD -32(R12), Z7
-	VPSLLD    $0x10, Z7, Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z5, Z5
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VMOVUPS   -128(R11), Z6
-	VPMOVZXWD -64(R12), Z7
-	VPSLLD    $0x10, Z7, Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VMOVUPS   -192(R11), Z6
-	VPMOVZXWD -96(R12), Z7
-	VPSLLD    $0x10, Z7, Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -27557,42 +34394,273 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS   (R11), Z6
-	VPMOVZXWD (R12), Z7
-	VPSLLD    $0x10, Z7, Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z2, Z2
-	VMOVUPS   64(R11), Z6
-	VPMOVZXWD 32(R12), Z7
-	VPSLLD    $0x10, Z7, Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-	VMOVUPS   128(R11), Z6
-	VPMOVZXWD 64(R12), Z7
-	VPSLLD    $0x10, Z7, Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	VMOVUPS   192(R11), Z6
-	VPMOVZXWD 96(R12), Z7
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VMOVUPS   -64(R10), Z6
+	VPMOVZXWD -32(R11), Z7
 	VPSLLD    $0x10, Z7, Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z5, Z5
-	ADDQ      $+256, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VMOVUPS   -128(R10), Z6
+	VPMOVZXWD -64(R11), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VMOVUPS   -192(R10), Z6
+	VPMOVZXWD -96(R11), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	PREFETCHT1 24576(R12)
+	PREFETCHT1 28672(R12)
+	VMOVUPS    (R10), Z6
+	VPMOVZXWD  (R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VMOVUPS    64(R10), Z6
+	VPMOVZXWD  32(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VMOVUPS    128(R10), Z6
+	VPMOVZXWD  64(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VMOVUPS    192(R10), Z6
+	VPMOVZXWD  96(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+64, R12
+	VMOVUPS    (R10), Z6
+	VPMOVZXWD  (R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VMOVUPS    64(R10), Z6
+	VPMOVZXWD  32(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VMOVUPS    128(R10), Z6
+	VPMOVZXWD  64(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VMOVUPS    192(R10), Z6
+	VPMOVZXWD  96(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	VMOVUPS    (R10), Z6
+	VPMOVZXWD  (R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VMOVUPS    64(R10), Z6
+	VPMOVZXWD  32(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VMOVUPS    128(R10), Z6
+	VPMOVZXWD  64(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VMOVUPS    192(R10), Z6
+	VPMOVZXWD  96(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+256, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS   (R10), Z6
+	VPMOVZXWD (R11), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VMOVUPS   64(R10), Z6
+	VPMOVZXWD 32(R11), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VMOVUPS   128(R10), Z6
+	VPMOVZXWD 64(R11), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS   192(R10), Z6
+	VPMOVZXWD 96(R11), Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
+	ADDQ      $+256, R10
+	ADDQ      $+128, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -27600,28 +34668,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -27693,17 +34773,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
 	VPERMI2PS    Z3, Z2, Z5
 	VADDPS       Z5, Z4, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -27715,23 +34795,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
-	VMOVQ        R9, X7
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
+	VMOVQ        DI, X7
 	VBROADCASTSS X7, Z7
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
 	VPCMPD       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z7
 	VBLENDMPS    Z6, Z7, K1, Z6
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VPMOVZXWD    Y7, Z7
 	VPSLLD       $0x10, Z7, Z7
 	VSUBPS       Z7, Z6, Z6
@@ -27774,15 +34854,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -27791,160 +34870,345 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x02, R14
-	ADDQ      R14, R12
-	VCVTPH2PS -16(R11), Y10
-	VSUBPS    -32(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y9, Y9
-	CMPQ      R13, $+16
-	JLT       whole_blocks
-	VCVTPH2PS -32(R11), Y10
-	VSUBPS    -64(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	CMPQ      R13, $+24
-	JLT       whole_blocks
-	VCVTPH2PS -48(R11), Y10
-	VSUBPS    -96(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Y10
-	VSUBPS    -128(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	CMPQ      R13, $+40
-	JLT       whole_blocks
-	VCVTPH2PS -80(R11), Y10
-	VSUBPS    -160(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Y10
-	VSUBPS    -192(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	CMPQ      R13, $+56
-	JLT       whole_blocks
-	VCVTPH2PS -112(R11), Y10
-	VSUBPS    -224(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS (R11), Y10
-	VSUBPS    (R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y2, Y2
-	VCVTPH2PS 16(R11), Y10
-	VSUBPS    32(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-	VCVTPH2PS 32(R11), Y10
-	VSUBPS    64(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	VCVTPH2PS 48(R11), Y10
-	VSUBPS    96(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	VCVTPH2PS 64(R11), Y10
-	VSUBPS    128(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	VCVTPH2PS 80(R11), Y10
-	VSUBPS    160(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	VCVTPH2PS 96(R11), Y10
-	VSUBPS    192(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	VCVTPH2PS 112(R11), Y10
-	VSUBPS    224(R12), Y10, Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R11
+	VCVTPH2PS -16(R10), Y10
+	VSUBPS    -32(R11), Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y9, Y9
-	ADDQ      $+128, R11
-	ADDQ      $+256, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+16
+	JLT       whole_blocks
+	VCVTPH2PS -32(R10), Y10
+	VSUBPS    -64(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	CMPQ      R12, $+24
+	JLT       whole_blocks
+	VCVTPH2PS -48(R10), Y10
+	VSUBPS    -96(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R10), Y10
+	VSUBPS    -128(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	CMPQ      R12, $+40
+	JLT       whole_blocks
+	VCVTPH2PS -80(R10), Y10
+	VSUBPS    -160(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R10), Y10
+	VSUBPS    -192(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	CMPQ      R12, $+56
+	JLT       whole_blocks
+	VCVTPH2PS -112(R10), Y10
+	VSUBPS    -224(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VCVTPH2PS  (R10), Y10
+	VSUBPS     (R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VCVTPH2PS  16(R10), Y10
+	VSUBPS     32(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VCVTPH2PS  32(R10), Y10
+	VSUBPS     64(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VCVTPH2PS  48(R10), Y10
+	VSUBPS     96(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VCVTPH2PS  64(R10), Y10
+	VSUBPS     128(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VCVTPH2PS  80(R10), Y10
+	VSUBPS     160(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VCVTPH2PS  96(R10), Y10
+	VSUBPS     192(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VCVTPH2PS  112(R10), Y10
+	VSUBPS     224(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VCVTPH2PS  (R10), Y10
+	VSUBPS     (R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VCVTPH2PS  16(R10), Y10
+	VSUBPS     32(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VCVTPH2PS  32(R10), Y10
+	VSUBPS     64(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VCVTPH2PS  48(R10), Y10
+	VSUBPS     96(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VCVTPH2PS  64(R10), Y10
+	VSUBPS     128(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VCVTPH2PS  80(R10), Y10
+	VSUBPS     160(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VCVTPH2PS  96(R10), Y10
+	VSUBPS     192(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VCVTPH2PS  112(R10), Y10
+	VSUBPS     224(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VCVTPH2PS  (R10), Y10
+	VSUBPS     (R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VCVTPH2PS  16(R10), Y10
+	VSUBPS     32(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VCVTPH2PS  32(R10), Y10
+	VSUBPS     64(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VCVTPH2PS  48(R10), Y10
+	VSUBPS     96(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VCVTPH2PS  64(R10), Y10
+	VSUBPS     128(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VCVTPH2PS  80(R10), Y10
+	VSUBPS     160(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VCVTPH2PS  96(R10), Y10
+	VSUBPS     192(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VCVTPH2PS  112(R10), Y10
+	VSUBPS     224(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS (R10), Y10
+	VSUBPS    (R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VCVTPH2PS 16(R10), Y10
+	VSUBPS    32(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VCVTPH2PS 32(R10), Y10
+	VSUBPS    64(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VCVTPH2PS 48(R10), Y10
+	VSUBPS    96(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VCVTPH2PS 64(R10), Y10
+	VSUBPS    128(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VCVTPH2PS 80(R10), Y10
+	VSUBPS    160(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VCVTPH2PS 96(R10), Y10
+	VSUBPS    192(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VCVTPH2PS 112(R10), Y10
+	VSUBPS    224(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
+	ADDQ      $+128, R10
+	ADDQ      $+256, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -27956,28 +35220,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -28009,29 +35285,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y2, Y2
 	VPBLENDD    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -28045,59 +35321,59 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X11
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X11
 	VPUNPCKLWD X10, X11, X10
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4:
 	VCVTPH2PS    X10, Y10
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VBROADCASTSS X11, Y11
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
 	VMOVUPS      each_80000000<>+0(SB), Y12
 	VBLENDVPS    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X12
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X12
 	VPUNPCKLDQ   X11, X12, X11
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X12
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X12
 	VINSERTF128 $0x01, X11, Y12, Y11
 
 after_load4_2:
@@ -28131,133 +35407,269 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x02, R14
-	ADDQ      R14, R12
-	VCVTPH2PS -32(R11), Z6
-	VSUBPS    -64(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z5, Z5
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Z6
-	VSUBPS    -128(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Z6
-	VSUBPS    -192(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS (R11), Z6
-	VSUBPS    (R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z2, Z2
-	VCVTPH2PS 32(R11), Z6
-	VSUBPS    64(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-	VCVTPH2PS 64(R11), Z6
-	VSUBPS    128(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	VCVTPH2PS 96(R11), Z6
-	VSUBPS    192(R12), Z6, Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R11
+	VCVTPH2PS -32(R10), Z6
+	VSUBPS    -64(R11), Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z5, Z5
-	ADDQ      $+128, R11
-	ADDQ      $+256, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R10), Z6
+	VSUBPS    -128(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R10), Z6
+	VSUBPS    -192(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VCVTPH2PS  (R10), Z6
+	VSUBPS     (R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VCVTPH2PS  32(R10), Z6
+	VSUBPS     64(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VCVTPH2PS  64(R10), Z6
+	VSUBPS     128(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VCVTPH2PS  96(R10), Z6
+	VSUBPS     192(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VCVTPH2PS  (R10), Z6
+	VSUBPS     (R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VCVTPH2PS  32(R10), Z6
+	VSUBPS     64(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VCVTPH2PS  64(R10), Z6
+	VSUBPS     128(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VCVTPH2PS  96(R10), Z6
+	VSUBPS     192(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VCVTPH2PS  (R10), Z6
+	VSUBPS     (R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VCVTPH2PS  32(R10), Z6
+	VSUBPS     64(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VCVTPH2PS  64(R10), Z6
+	VSUBPS     128(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VCVTPH2PS  96(R10), Z6
+	VSUBPS     192(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS (R10), Z6
+	VSUBPS    (R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VCVTPH2PS 32(R10), Z6
+	VSUBPS    64(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VCVTPH2PS 64(R10), Z6
+	VSUBPS    128(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VCVTPH2PS 96(R10), Z6
+	VSUBPS    192(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
+	ADDQ      $+128, R10
+	ADDQ      $+256, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -28265,28 +35677,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -28358,17 +35782,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
 	VPERMI2PS    Z3, Z2, Z5
 	VADDPS       Z5, Z4, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -28380,24 +35804,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
 	VCVTPH2PS    Y6, Z6
-	VMOVQ        R9, X7
+	VMOVQ        DI, X7
 	VBROADCASTSS X7, Z7
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
 	VPCMPD       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z7
 	VBLENDMPS    Z6, Z7, K1, Z6
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VSUBPS       Z7, Z6, Z6
 	VANDPS       Z0, Z6, Z6
 	VADDPS       Z6, Z2, Z2
@@ -28438,15 +35862,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -28455,175 +35878,384 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VCVTPH2PS -16(R11), Y10
-	VCVTPH2PS -16(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y9, Y9
-	CMPQ      R13, $+16
-	JLT       whole_blocks
-	VCVTPH2PS -32(R11), Y10
-	VCVTPH2PS -32(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	CMPQ      R13, $+24
-	JLT       whole_blocks
-	VCVTPH2PS -48(R11), Y10
-	VCVTPH2PS -48(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Y10
-	VCVTPH2PS -64(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	CMPQ      R13, $+40
-	JLT       whole_blocks
-	VCVTPH2PS -80(R11), Y10
-	VCVTPH2PS -80(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Y10
-	VCVTPH2PS -96(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	CMPQ      R13, $+56
-	JLT       whole_blocks
-	VCVTPH2PS -112(R11), Y10
-	VCVTPH2PS -112(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS (R11), Y10
-	VCVTPH2PS (R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y2, Y2
-	VCVTPH2PS 16(R11), Y10
-	VCVTPH2PS 16(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-	VCVTPH2PS 32(R11), Y10
-	VCVTPH2PS 32(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	VCVTPH2PS 48(R11), Y10
-	VCVTPH2PS 48(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	VCVTPH2PS 64(R11), Y10
-	VCVTPH2PS 64(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	VCVTPH2PS 80(R11), Y10
-	VCVTPH2PS 80(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	VCVTPH2PS 96(R11), Y10
-	VCVTPH2PS 96(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	VCVTPH2PS 112(R11), Y10
-	VCVTPH2PS 112(R12), Y11
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VCVTPH2PS -16(R10), Y10
+	VCVTPH2PS -16(R11), Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y9, Y9
-	ADDQ      $+128, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+16
+	JLT       whole_blocks
+	VCVTPH2PS -32(R10), Y10
+	VCVTPH2PS -32(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	CMPQ      R12, $+24
+	JLT       whole_blocks
+	VCVTPH2PS -48(R10), Y10
+	VCVTPH2PS -48(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R10), Y10
+	VCVTPH2PS -64(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	CMPQ      R12, $+40
+	JLT       whole_blocks
+	VCVTPH2PS -80(R10), Y10
+	VCVTPH2PS -80(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R10), Y10
+	VCVTPH2PS -96(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	CMPQ      R12, $+56
+	JLT       whole_blocks
+	VCVTPH2PS -112(R10), Y10
+	VCVTPH2PS -112(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VCVTPH2PS  (R10), Y10
+	VCVTPH2PS  (R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VCVTPH2PS  16(R10), Y10
+	VCVTPH2PS  16(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VCVTPH2PS  32(R10), Y10
+	VCVTPH2PS  32(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VCVTPH2PS  48(R10), Y10
+	VCVTPH2PS  48(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VCVTPH2PS  64(R10), Y10
+	VCVTPH2PS  64(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VCVTPH2PS  80(R10), Y10
+	VCVTPH2PS  80(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VCVTPH2PS  96(R10), Y10
+	VCVTPH2PS  96(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VCVTPH2PS  112(R10), Y10
+	VCVTPH2PS  112(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VCVTPH2PS  (R10), Y10
+	VCVTPH2PS  (R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VCVTPH2PS  16(R10), Y10
+	VCVTPH2PS  16(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VCVTPH2PS  32(R10), Y10
+	VCVTPH2PS  32(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VCVTPH2PS  48(R10), Y10
+	VCVTPH2PS  48(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VCVTPH2PS  64(R10), Y10
+	VCVTPH2PS  64(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VCVTPH2PS  80(R10), Y10
+	VCVTPH2PS  80(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VCVTPH2PS  96(R10), Y10
+	VCVTPH2PS  96(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VCVTPH2PS  112(R10), Y10
+	VCVTPH2PS  112(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VCVTPH2PS  (R10), Y10
+	VCVTPH2PS  (R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VCVTPH2PS  16(R10), Y10
+	VCVTPH2PS  16(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VCVTPH2PS  32(R10), Y10
+	VCVTPH2PS  32(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VCVTPH2PS  48(R10), Y10
+	VCVTPH2PS  48(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VCVTPH2PS  64(R10), Y10
+	VCVTPH2PS  64(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VCVTPH2PS  80(R10), Y10
+	VCVTPH2PS  80(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VCVTPH2PS  96(R10), Y10
+	VCVTPH2PS  96(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VCVTPH2PS  112(R10), Y10
+	VCVTPH2PS  112(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS (R10), Y10
+	VCVTPH2PS (R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VCVTPH2PS 16(R10), Y10
+	VCVTPH2PS 16(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VCVTPH2PS 32(R10), Y10
+	VCVTPH2PS 32(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VCVTPH2PS 48(R10), Y10
+	VCVTPH2PS 48(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VCVTPH2PS 64(R10), Y10
+	VCVTPH2PS 64(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VCVTPH2PS 80(R10), Y10
+	VCVTPH2PS 80(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VCVTPH2PS 96(R10), Y10
+	VCVTPH2PS 96(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VCVTPH2PS 112(R10), Y10
+	VCVTPH2PS 112(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
+	ADDQ      $+128, R10
+	ADDQ      $+128, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -28635,28 +36267,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -28688,29 +36332,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y2, Y2
 	VPBLENDD    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -28724,60 +36368,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X11
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X11
 	VPUNPCKLWD X10, X11, X10
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4:
 	VCVTPH2PS    X10, Y10
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VBROADCASTSS X11, Y11
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
 	VMOVUPS      each_80000000<>+0(SB), Y12
 	VBLENDVPS    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X12
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X12
 	VPUNPCKLWD   X11, X12, X11
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X12
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X12
 	VPUNPCKLDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load4_2:
@@ -28812,140 +36456,288 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VCVTPH2PS -32(R11), Z6
-	VCVTPH2PS -32(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z5, Z5
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Z6
-	VCVTPH2PS -64(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Z6
-	VCVTPH2PS -96(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS (R11), Z6
-	VCVTPH2PS (R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z2, Z2
-	VCVTPH2PS 32(R11), Z6
-	VCVTPH2PS 32(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-	VCVTPH2PS 64(R11), Z6
-	VCVTPH2PS 64(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	VCVTPH2PS 96(R11), Z6
-	VCVTPH2PS 96(R12), Z7
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VCVTPH2PS -32(R10), Z6
+	VCVTPH2PS -32(R11), Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z5, Z5
-	ADDQ      $+128, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VCVTPH2PS -64(R10), Z6
+	VCVTPH2PS -64(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VCVTPH2PS -96(R10), Z6
+	VCVTPH2PS -96(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VCVTPH2PS  (R10), Z6
+	VCVTPH2PS  (R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VCVTPH2PS  32(R10), Z6
+	VCVTPH2PS  32(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VCVTPH2PS  64(R10), Z6
+	VCVTPH2PS  64(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VCVTPH2PS  96(R10), Z6
+	VCVTPH2PS  96(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VCVTPH2PS  (R10), Z6
+	VCVTPH2PS  (R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VCVTPH2PS  32(R10), Z6
+	VCVTPH2PS  32(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VCVTPH2PS  64(R10), Z6
+	VCVTPH2PS  64(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VCVTPH2PS  96(R10), Z6
+	VCVTPH2PS  96(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VCVTPH2PS  (R10), Z6
+	VCVTPH2PS  (R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VCVTPH2PS  32(R10), Z6
+	VCVTPH2PS  32(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VCVTPH2PS  64(R10), Z6
+	VCVTPH2PS  64(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VCVTPH2PS  96(R10), Z6
+	VCVTPH2PS  96(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS (R10), Z6
+	VCVTPH2PS (R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VCVTPH2PS 32(R10), Z6
+	VCVTPH2PS 32(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VCVTPH2PS 64(R10), Z6
+	VCVTPH2PS 64(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VCVTPH2PS 96(R10), Z6
+	VCVTPH2PS 96(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
+	ADDQ      $+128, R10
+	ADDQ      $+128, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -28953,28 +36745,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -29046,17 +36850,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
 	VPERMI2PS    Z3, Z2, Z5
 	VADDPS       Z5, Z4, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -29068,24 +36872,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
 	VCVTPH2PS    Y6, Z6
-	VMOVQ        R9, X7
+	VMOVQ        DI, X7
 	VBROADCASTSS X7, Z7
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
 	VPCMPD       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z7
 	VBLENDMPS    Z6, Z7, K1, Z6
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VCVTPH2PS    Y7, Z7
 	VSUBPS       Z7, Z6, Z6
 	VANDPS       Z0, Z6, Z6
@@ -29127,15 +36931,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -29144,190 +36947,423 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VCVTPH2PS -16(R11), Y10
-	VPMOVZXWD -16(R12), Y11
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VCVTPH2PS -16(R10), Y10
+	VPMOVZXWD -16(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y9, Y9
-	CMPQ      R13, $+16
+	CMPQ      R12, $+16
 	JLT       whole_blocks
-	VCVTPH2PS -32(R11), Y10
-	VPMOVZXWD -32(R12), Y11
+	VCVTPH2PS -32(R10), Y10
+	VPMOVZXWD -32(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y8, Y8
-	CMPQ      R13, $+24
+	CMPQ      R12, $+24
 	JLT       whole_blocks
-	VCVTPH2PS -48(R11), Y10
-	VPMOVZXWD -48(R12), Y11
+	VCVTPH2PS -48(R10), Y10
+	VPMOVZXWD -48(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y7, Y7
-	CMPQ      R13, $+32
+	CMPQ      R12, $+32
 	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Y10
-	VPMOVZXWD -64(R12), Y11
+	VCVTPH2PS -64(R10), Y10
+	VPMOVZXWD -64(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y6, Y6
-	CMPQ      R13, $+40
+	CMPQ      R12, $+40
 	JLT       whole_blocks
-	VCVTPH2PS -80(R11), Y10
-	VPMOVZXWD -80(R12), Y11
+	VCVTPH2PS -80(R10), Y10
+	VPMOVZXWD -80(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y5, Y5
-	CMPQ      R13, $+48
+	CMPQ      R12, $+48
 	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Y10
-	VPMOVZXWD -96(R12), Y11
+	VCVTPH2PS -96(R10), Y10
+	VPMOVZXWD -96(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y4, Y4
-	CMPQ      R13, $+56
+	CMPQ      R12, $+56
 	JLT       whole_blocks
-	VCVTPH2PS -112(R11), Y10
-	VPMOVZXWD -112(R12), Y11
+	VCVTPH2PS -112(R10), Y10
+	VPMOVZXWD -112(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y3, Y3
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VCVTPH2PS  (R10), Y10
+	VPMOVZXWD  (R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VCVTPH2PS  16(R10), Y10
+	VPMOVZXWD  16(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VCVTPH2PS  32(R10), Y10
+	VPMOVZXWD  32(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VCVTPH2PS  48(R10), Y10
+	VPMOVZXWD  48(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VCVTPH2PS  64(R10), Y10
+	VPMOVZXWD  64(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VCVTPH2PS  80(R10), Y10
+	VPMOVZXWD  80(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VCVTPH2PS  96(R10), Y10
+	VPMOVZXWD  96(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VCVTPH2PS  112(R10), Y10
+	VPMOVZXWD  112(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
+after_blocks:
+	JMP after_ways_2
 
-after_along_2:
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VCVTPH2PS  (R10), Y10
+	VPMOVZXWD  (R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VCVTPH2PS  16(R10), Y10
+	VPMOVZXWD  16(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VCVTPH2PS  32(R10), Y10
+	VPMOVZXWD  32(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VCVTPH2PS  48(R10), Y10
+	VPMOVZXWD  48(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VCVTPH2PS  64(R10), Y10
+	VPMOVZXWD  64(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VCVTPH2PS  80(R10), Y10
+	VPMOVZXWD  80(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VCVTPH2PS  96(R10), Y10
+	VPMOVZXWD  96(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VCVTPH2PS  112(R10), Y10
+	VPMOVZXWD  112(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VCVTPH2PS  (R10), Y10
+	VPMOVZXWD  (R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VCVTPH2PS  16(R10), Y10
+	VPMOVZXWD  16(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VCVTPH2PS  32(R10), Y10
+	VPMOVZXWD  32(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VCVTPH2PS  48(R10), Y10
+	VPMOVZXWD  48(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VCVTPH2PS  64(R10), Y10
+	VPMOVZXWD  64(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VCVTPH2PS  80(R10), Y10
+	VPMOVZXWD  80(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VCVTPH2PS  96(R10), Y10
+	VPMOVZXWD  96(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VCVTPH2PS  112(R10), Y10
+	VPMOVZXWD  112(R11), Y11
+	VPSLLD     $0x10, Y11, Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
 after_far_2:
-	VCVTPH2PS (R11), Y10
-	VPMOVZXWD (R12), Y11
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS (R10), Y10
+	VPMOVZXWD (R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y2, Y2
-	VCVTPH2PS 16(R11), Y10
-	VPMOVZXWD 16(R12), Y11
+	VCVTPH2PS 16(R10), Y10
+	VPMOVZXWD 16(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y3, Y3
-	VCVTPH2PS 32(R11), Y10
-	VPMOVZXWD 32(R12), Y11
+	VCVTPH2PS 32(R10), Y10
+	VPMOVZXWD 32(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y4, Y4
-	VCVTPH2PS 48(R11), Y10
-	VPMOVZXWD 48(R12), Y11
+	VCVTPH2PS 48(R10), Y10
+	VPMOVZXWD 48(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y5, Y5
-	VCVTPH2PS 64(R11), Y10
-	VPMOVZXWD 64(R12), Y11
+	VCVTPH2PS 64(R10), Y10
+	VPMOVZXWD 64(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y6, Y6
-	VCVTPH2PS 80(R11), Y10
-	VPMOVZXWD 80(R12), Y11
+	VCVTPH2PS 80(R10), Y10
+	VPMOVZXWD 80(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y7, Y7
-	VCVTPH2PS 96(R11), Y10
-	VPMOVZXWD 96(R12), Y11
+	VCVTPH2PS 96(R10), Y10
+	VPMOVZXWD 96(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y8, Y8
-	VCVTPH2PS 112(R11), Y10
-	VPMOVZXWD 112(R12), Y11
+	VCVTPH2PS 112(R10), Y10
+	VPMOVZXWD 112(R11), Y11
 	VPSLLD    $0x10, Y11, Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y9, Y9
+	ADDQ      $+128, R10
 	ADDQ      $+128, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
 
-after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -29339,28 +37375,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -29392,29 +37440,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y2, Y2
 	VPBLENDD    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -29428,60 +37476,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X11
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X11
 	VPUNPCKLWD X10, X11, X10
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4:
 	VCVTPH2PS    X10, Y10
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VBROADCASTSS X11, Y11
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
 	VMOVUPS      each_80000000<>+0(SB), Y12
 	VBLENDVPS    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X12
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X12
 	VPUNPCKLWD   X11, X12, X11
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X12
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X12
 	VPUNPCKLDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load4_2:
@@ -29517,147 +37565,307 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VCVTPH2PS -32(R11), Z6
-	VPMOVZXWD -32(R12), Z7
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VCVTPH2PS -32(R10), Z6
+	VPMOVZXWD -32(R11), Z7
 	VPSLLD    $0x10, Z7, Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z5, Z5
-	CMPQ      R13, $+32
+	CMPQ      R12, $+32
 	JLT       whole_blocks
-	VCVTPH2PS -64(R11), Z6
-	VPMOVZXWD -64(R12), Z7
+	VCVTPH2PS -64(R10), Z6
+	VPMOVZXWD -64(R11), Z7
 	VPSLLD    $0x10, Z7, Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z4, Z4
-	CMPQ      R13, $+48
+	CMPQ      R12, $+48
 	JLT       whole_blocks
-	VCVTPH2PS -96(R11), Z6
-	VPMOVZXWD -96(R12), Z7
+	VCVTPH2PS -96(R10), Z6
+	VPMOVZXWD -96(R11), Z7
 	VPSLLD    $0x10, Z7, Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z3, Z3
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VCVTPH2PS  (R10), Z6
+	VPMOVZXWD  (R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VCVTPH2PS  32(R10), Z6
+	VPMOVZXWD  32(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VCVTPH2PS  64(R10), Z6
+	VPMOVZXWD  64(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VCVTPH2PS  96(R10), Z6
+	VPMOVZXWD  96(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
+after_blocks:
+	JMP after_ways_2
 
-after_along_2:
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VCVTPH2PS  (R10), Z6
+	VPMOVZXWD  (R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VCVTPH2PS  32(R10), Z6
+	VPMOVZXWD  32(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VCVTPH2PS  64(R10), Z6
+	VPMOVZXWD  64(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VCVTPH2PS  96(R10), Z6
+	VPMOVZXWD  96(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VCVTPH2PS  (R10), Z6
+	VPMOVZXWD  (R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VCVTPH2PS  32(R10), Z6
+	VPMOVZXWD  32(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VCVTPH2PS  64(R10), Z6
+	VPMOVZXWD  64(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VCVTPH2PS  96(R10), Z6
+	VPMOVZXWD  96(R11), Z7
+	VPSLLD     $0x10, Z7, Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
 after_far_2:
-	VCVTPH2PS (R11), Z6
-	VPMOVZXWD (R12), Z7
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS (R10), Z6
+	VPMOVZXWD (R11), Z7
 	VPSLLD    $0x10, Z7, Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z2, Z2
-	VCVTPH2PS 32(R11), Z6
-	VPMOVZXWD 32(R12), Z7
+	VCVTPH2PS 32(R10), Z6
+	VPMOVZXWD 32(R11), Z7
 	VPSLLD    $0x10, Z7, Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z3, Z3
-	VCVTPH2PS 64(R11), Z6
-	VPMOVZXWD 64(R12), Z7
+	VCVTPH2PS 64(R10), Z6
+	VPMOVZXWD 64(R11), Z7
 	VPSLLD    $0x10, Z7, Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z4, Z4
-	VCVTPH2PS 96(R11), Z6
-	VPMOVZXWD 96(R12), Z7
+	VCVTPH2PS 96(R10), Z6
+	VPMOVZXWD 96(R11), Z7
 	VPSLLD    $0x10, Z7, Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z5, Z5
+	ADDQ      $+128, R10
 	ADDQ      $+128, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
 
-after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -29665,28 +37873,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -29758,17 +37978,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
 	VPERMI2PS    Z3, Z2, Z5
 	VADDPS       Z5, Z4, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -29780,24 +38000,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
 	VCVTPH2PS    Y6, Z6
-	VMOVQ        R9, X7
+	VMOVQ        DI, X7
 	VBROADCASTSS X7, Z7
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
 	VPCMPD       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z7
 	VBLENDMPS    Z6, Z7, K1, Z6
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VPMOVZXWD    Y7, Z7
 	VPSLLD       $0x10, Z7, Z7
 	VSUBPS       Z7, Z6, Z6
@@ -29840,15 +38060,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -29857,175 +38076,384 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x02, R14
-	ADDQ      R14, R12
-	VPMOVZXWD -16(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    -32(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y9, Y9
-	CMPQ      R13, $+16
-	JLT       whole_blocks
-	VPMOVZXWD -32(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    -64(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	CMPQ      R13, $+24
-	JLT       whole_blocks
-	VPMOVZXWD -48(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    -96(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VPMOVZXWD -64(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    -128(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	CMPQ      R13, $+40
-	JLT       whole_blocks
-	VPMOVZXWD -80(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    -160(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VPMOVZXWD -96(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    -192(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	CMPQ      R13, $+56
-	JLT       whole_blocks
-	VPMOVZXWD -112(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    -224(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD (R11), Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R11
+	VPMOVZXWD -16(R10), Y10
 	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    (R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y2, Y2
-	VPMOVZXWD 16(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    32(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-	VPMOVZXWD 32(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    64(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	VPMOVZXWD 48(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    96(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	VPMOVZXWD 64(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    128(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	VPMOVZXWD 80(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    160(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	VPMOVZXWD 96(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    192(R12), Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	VPMOVZXWD 112(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VSUBPS    224(R12), Y10, Y10
+	VSUBPS    -32(R11), Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y9, Y9
-	ADDQ      $+128, R11
-	ADDQ      $+256, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+16
+	JLT       whole_blocks
+	VPMOVZXWD -32(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -64(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	CMPQ      R12, $+24
+	JLT       whole_blocks
+	VPMOVZXWD -48(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -96(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -128(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	CMPQ      R12, $+40
+	JLT       whole_blocks
+	VPMOVZXWD -80(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -160(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -192(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	CMPQ      R12, $+56
+	JLT       whole_blocks
+	VPMOVZXWD -112(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    -224(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VPMOVZXWD  (R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     (R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VPMOVZXWD  16(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     32(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VPMOVZXWD  32(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     64(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VPMOVZXWD  48(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     96(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VPMOVZXWD  64(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     128(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VPMOVZXWD  80(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     160(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VPMOVZXWD  96(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     192(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VPMOVZXWD  112(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     224(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VPMOVZXWD  (R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     (R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VPMOVZXWD  16(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     32(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VPMOVZXWD  32(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     64(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VPMOVZXWD  48(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     96(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VPMOVZXWD  64(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     128(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VPMOVZXWD  80(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     160(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VPMOVZXWD  96(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     192(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VPMOVZXWD  112(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     224(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VPMOVZXWD  (R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     (R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VPMOVZXWD  16(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     32(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VPMOVZXWD  32(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     64(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VPMOVZXWD  48(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     96(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VPMOVZXWD  64(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     128(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VPMOVZXWD  80(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     160(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VPMOVZXWD  96(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     192(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VPMOVZXWD  112(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VSUBPS     224(R11), Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD (R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    (R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VPMOVZXWD 16(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    32(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VPMOVZXWD 32(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    64(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VPMOVZXWD 48(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    96(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VPMOVZXWD 64(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    128(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VPMOVZXWD 80(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    160(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VPMOVZXWD 96(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    192(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VPMOVZXWD 112(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VSUBPS    224(R11), Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
+	ADDQ      $+128, R10
+	ADDQ      $+256, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -30037,28 +38465,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -30090,29 +38530,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y2, Y2
 	VPBLENDD    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -30126,60 +38566,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X11
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X11
 	VPUNPCKLWD X10, X11, X10
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4:
 	VPMOVZXWD    X10, Y10
 	VPSLLD       $0x10, Y10, Y10
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VBROADCASTSS X11, Y11
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
 	VMOVUPS      each_80000000<>+0(SB), Y12
 	VBLENDVPS    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X12
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X12
 	VPUNPCKLDQ   X11, X12, X11
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X12
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X12
 	VINSERTF128 $0x01, X11, Y12, Y11
 
 after_load4_2:
@@ -30213,140 +38653,288 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x02, R14
-	ADDQ      R14, R12
-	VPMOVZXWD -32(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VSUBPS    -64(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z5, Z5
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VPMOVZXWD -64(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VSUBPS    -128(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VPMOVZXWD -96(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VSUBPS    -192(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD (R11), Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x02, R13
+	ADDQ      R13, R11
+	VPMOVZXWD -32(R10), Z6
 	VPSLLD    $0x10, Z6, Z6
-	VSUBPS    (R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z2, Z2
-	VPMOVZXWD 32(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VSUBPS    64(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-	VPMOVZXWD 64(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VSUBPS    128(R12), Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	VPMOVZXWD 96(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VSUBPS    192(R12), Z6, Z6
+	VSUBPS    -64(R11), Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z5, Z5
-	ADDQ      $+128, R11
-	ADDQ      $+256, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    -128(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    -192(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VPMOVZXWD  (R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     (R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VPMOVZXWD  32(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     64(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VPMOVZXWD  64(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     128(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VPMOVZXWD  96(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     192(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VPMOVZXWD  (R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     (R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VPMOVZXWD  32(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     64(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VPMOVZXWD  64(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     128(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VPMOVZXWD  96(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     192(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VPMOVZXWD  (R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     (R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VPMOVZXWD  32(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     64(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VPMOVZXWD  64(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     128(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VPMOVZXWD  96(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VSUBPS     192(R11), Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+256, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD (R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    (R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VPMOVZXWD 32(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    64(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VPMOVZXWD 64(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    128(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VPMOVZXWD 96(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    192(R11), Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
+	ADDQ      $+128, R10
+	ADDQ      $+256, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -30354,28 +38942,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -30447,17 +39047,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
 	VPERMI2PS    Z3, Z2, Z5
 	VADDPS       Z5, Z4, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -30469,25 +39069,25 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
 	VPMOVZXWD    Y6, Z6
 	VPSLLD       $0x10, Z6, Z6
-	VMOVQ        R9, X7
+	VMOVQ        DI, X7
 	VBROADCASTSS X7, Z7
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
 	VPCMPD       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z7
 	VBLENDMPS    Z6, Z7, K1, Z6
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VSUBPS       Z7, Z6, Z6
 	VANDPS       Z0, Z6, Z6
 	VADDPS       Z6, Z2, Z2
@@ -30528,15 +39128,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -30545,190 +39144,423 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VPMOVZXWD -16(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS -16(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y9, Y9
-	CMPQ      R13, $+16
-	JLT       whole_blocks
-	VPMOVZXWD -32(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS -32(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	CMPQ      R13, $+24
-	JLT       whole_blocks
-	VPMOVZXWD -48(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS -48(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VPMOVZXWD -64(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS -64(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	CMPQ      R13, $+40
-	JLT       whole_blocks
-	VPMOVZXWD -80(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS -80(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VPMOVZXWD -96(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS -96(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	CMPQ      R13, $+56
-	JLT       whole_blocks
-	VPMOVZXWD -112(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS -112(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD (R11), Y10
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VPMOVZXWD -16(R10), Y10
 	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS (R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y2, Y2
-	VPMOVZXWD 16(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS 16(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y3, Y3
-	VPMOVZXWD 32(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS 32(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y4, Y4
-	VPMOVZXWD 48(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS 48(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y5, Y5
-	VPMOVZXWD 64(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS 64(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y6, Y6
-	VPMOVZXWD 80(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS 80(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y7, Y7
-	VPMOVZXWD 96(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS 96(R12), Y11
-	VSUBPS    Y11, Y10, Y10
-	VANDPS    Y0, Y10, Y10
-	VADDPS    Y10, Y8, Y8
-	VPMOVZXWD 112(R11), Y10
-	VPSLLD    $0x10, Y10, Y10
-	VCVTPH2PS 112(R12), Y11
+	VCVTPH2PS -16(R11), Y11
 	VSUBPS    Y11, Y10, Y10
 	VANDPS    Y0, Y10, Y10
 	VADDPS    Y10, Y9, Y9
-	ADDQ      $+128, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+16
+	JLT       whole_blocks
+	VPMOVZXWD -32(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -32(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	CMPQ      R12, $+24
+	JLT       whole_blocks
+	VPMOVZXWD -48(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -48(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -64(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	CMPQ      R12, $+40
+	JLT       whole_blocks
+	VPMOVZXWD -80(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -80(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -96(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	CMPQ      R12, $+56
+	JLT       whole_blocks
+	VPMOVZXWD -112(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS -112(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VPMOVZXWD  (R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  (R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VPMOVZXWD  16(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  16(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VPMOVZXWD  32(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  32(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VPMOVZXWD  48(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  48(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VPMOVZXWD  64(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  64(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VPMOVZXWD  80(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  80(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VPMOVZXWD  96(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  96(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VPMOVZXWD  112(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  112(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VPMOVZXWD  (R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  (R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VPMOVZXWD  16(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  16(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VPMOVZXWD  32(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  32(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VPMOVZXWD  48(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  48(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VPMOVZXWD  64(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  64(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VPMOVZXWD  80(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  80(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VPMOVZXWD  96(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  96(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VPMOVZXWD  112(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  112(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VPMOVZXWD  (R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  (R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VPMOVZXWD  16(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  16(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y3, Y3
+	VPMOVZXWD  32(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  32(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VPMOVZXWD  48(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  48(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y5, Y5
+	VPMOVZXWD  64(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  64(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VPMOVZXWD  80(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  80(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y7, Y7
+	VPMOVZXWD  96(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  96(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y8, Y8
+	VPMOVZXWD  112(R10), Y10
+	VPSLLD     $0x10, Y10, Y10
+	VCVTPH2PS  112(R11), Y11
+	VSUBPS     Y11, Y10, Y10
+	VANDPS     Y0, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD (R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS (R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y2, Y2
+	VPMOVZXWD 16(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 16(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y3, Y3
+	VPMOVZXWD 32(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 32(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y4, Y4
+	VPMOVZXWD 48(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 48(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y5, Y5
+	VPMOVZXWD 64(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 64(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y6, Y6
+	VPMOVZXWD 80(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 80(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y7, Y7
+	VPMOVZXWD 96(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 96(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y8, Y8
+	VPMOVZXWD 112(R10), Y10
+	VPSLLD    $0x10, Y10, Y10
+	VCVTPH2PS 112(R11), Y11
+	VSUBPS    Y11, Y10, Y10
+	VANDPS    Y0, Y10, Y10
+	VADDPS    Y10, Y9, Y9
+	ADDQ      $+128, R10
+	ADDQ      $+128, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -30740,28 +39572,40 @@ after_tail:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -30793,29 +39637,29 @@ after_rewind:
 	VPSRLQ      $0x20, Y2, Y2
 	VPBLENDD    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
@@ -30829,61 +39673,61 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X11
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X11
 	VPUNPCKLWD X10, X11, X10
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4:
 	VPMOVZXWD    X10, Y10
 	VPSLLD       $0x10, Y10, Y10
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VBROADCASTSS X11, Y11
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y11, Y11
 	VMOVUPS      each_80000000<>+0(SB), Y12
 	VBLENDVPS    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X12
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X12
 	VPUNPCKLWD   X11, X12, X11
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X12
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X12
 	VPUNPCKLDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load4_2:
@@ -30918,147 +39762,307 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R11
-	MOVQ      R13, R14
-	SHLQ      $0x01, R14
-	ADDQ      R14, R12
-	VPMOVZXWD -32(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VCVTPH2PS -32(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z5, Z5
-	CMPQ      R13, $+32
-	JLT       whole_blocks
-	VPMOVZXWD -64(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VCVTPH2PS -64(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	CMPQ      R13, $+48
-	JLT       whole_blocks
-	VPMOVZXWD -96(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VCVTPH2PS -96(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD (R11), Z6
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R10
+	MOVQ      R12, R13
+	SHLQ      $0x01, R13
+	ADDQ      R13, R11
+	VPMOVZXWD -32(R10), Z6
 	VPSLLD    $0x10, Z6, Z6
-	VCVTPH2PS (R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z2, Z2
-	VPMOVZXWD 32(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VCVTPH2PS 32(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z3, Z3
-	VPMOVZXWD 64(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VCVTPH2PS 64(R12), Z7
-	VSUBPS    Z7, Z6, Z6
-	VANDPS    Z0, Z6, Z6
-	VADDPS    Z6, Z4, Z4
-	VPMOVZXWD 96(R11), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VCVTPH2PS 96(R12), Z7
+	VCVTPH2PS -32(R11), Z7
 	VSUBPS    Z7, Z6, Z6
 	VANDPS    Z0, Z6, Z6
 	VADDPS    Z6, Z5, Z5
-	ADDQ      $+128, R11
-	ADDQ      $+128, R12
-	ADDQ      $-64, R9
-	CMPQ      R9, $+64
-	JGE       blocks
+	CMPQ      R12, $+32
+	JLT       whole_blocks
+	VPMOVZXWD -64(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS -64(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	CMPQ      R12, $+48
+	JLT       whole_blocks
+	VPMOVZXWD -96(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS -96(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VPMOVZXWD  (R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  (R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VPMOVZXWD  32(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  32(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VPMOVZXWD  64(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  64(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VPMOVZXWD  96(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  96(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VPMOVZXWD  (R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  (R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VPMOVZXWD  32(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  32(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VPMOVZXWD  64(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  64(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VPMOVZXWD  96(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  96(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VPMOVZXWD  (R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  (R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	VPMOVZXWD  32(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  32(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	VPMOVZXWD  64(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  64(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	VPMOVZXWD  96(R10), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VCVTPH2PS  96(R11), Z7
+	VSUBPS     Z7, Z6, Z6
+	VANDPS     Z0, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD (R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS (R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VPMOVZXWD 32(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS 32(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z3, Z3
+	VPMOVZXWD 64(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS 64(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VPMOVZXWD 96(R10), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VCVTPH2PS 96(R11), Z7
+	VSUBPS    Z7, Z6, Z6
+	VANDPS    Z0, Z6, Z6
+	VADDPS    Z6, Z5, Z5
+	ADDQ      $+128, R10
+	ADDQ      $+128, R11
+	ADDQ      $-64, DI
+	CMPQ      DI, $+64
+	JGE       blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -31066,28 +40070,40 @@ after_tail:
 	VADDPS  Z5, Z3, Z3
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z2, (R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -31159,17 +40175,17 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z5
 	VPERMI2PS    Z3, Z2, Z5
 	VADDPS       Z5, Z4, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -31181,25 +40197,25 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z6
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z6
 	VPMOVZXWD    Y6, Z6
 	VPSLLD       $0x10, Z6, Z6
-	VMOVQ        R9, X7
+	VMOVQ        DI, X7
 	VBROADCASTSS X7, Z7
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z8
 	VPCMPD       $0x01, Z7, Z8, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z7
 	VBLENDMPS    Z6, Z7, K1, Z6
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z7
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z7
 	VCVTPH2PS    Y7, Z7
 	VSUBPS       Z7, Z6, Z6
 	VANDPS       Z0, Z6, Z6
@@ -31242,15 +40258,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y2, Y3
 	VMOVAPS Y2, Y4
 	VMOVAPS Y2, Y5
@@ -31259,48 +40274,73 @@ rows:
 	VMOVAPS Y2, Y8
 	VMOVAPS Y2, Y9
 	VMOVAPS Y2, Y10
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ    R13, R14
-	SHLQ    $0x01, R14
-	ADDQ    R14, R11
-	MOVQ    R13, R14
-	SHLQ    $0x01, R14
-	ADDQ    R14, R12
-	VMOVUPS -32(R11), Y11
-	VMOVUPS -32(R12), Y12
+after_ways:
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R11
+	VMOVUPS -32(R10), Y11
+	VMOVUPS -32(R11), Y12
 	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
 	VSUBPS  Y14, Y13, Y13
@@ -31311,10 +40351,10 @@ after_far:
 	VSUBPS  Y12, Y11, Y11
 	VANDPS  Y1, Y11, Y11
 	VADDPS  Y11, Y10, Y10
-	CMPQ    R13, $+32
+	CMPQ    R12, $+32
 	JLT     whole_blocks
-	VMOVUPS -64(R11), Y11
-	VMOVUPS -64(R12), Y12
+	VMOVUPS -64(R10), Y11
+	VMOVUPS -64(R11), Y12
 	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
 	VSUBPS  Y14, Y13, Y13
@@ -31325,10 +40365,10 @@ after_far:
 	VSUBPS  Y12, Y11, Y11
 	VANDPS  Y1, Y11, Y11
 	VADDPS  Y11, Y8, Y8
-	CMPQ    R13, $+48
+	CMPQ    R12, $+48
 	JLT     whole_blocks
-	VMOVUPS -96(R11), Y11
-	VMOVUPS -96(R12), Y12
+	VMOVUPS -96(R10), Y11
+	VMOVUPS -96(R11), Y12
 	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
 	VSUBPS  Y14, Y13, Y13
@@ -31341,39 +40381,245 @@ after_far:
 	VADDPS  Y11, Y6, Y6
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VMOVUPS    (R10), Y11
+	VMOVUPS    (R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y3, Y3
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y4, Y4
+	VMOVUPS    32(R10), Y11
+	VMOVUPS    32(R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y5, Y5
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y6, Y6
+	VMOVUPS    64(R10), Y11
+	VMOVUPS    64(R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y7, Y7
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y8, Y8
+	VMOVUPS    96(R10), Y11
+	VMOVUPS    96(R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y9, Y9
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y10, Y10
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
+after_blocks:
+	JMP after_ways_2
 
-after_along_2:
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VMOVUPS    (R10), Y11
+	VMOVUPS    (R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y3, Y3
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y4, Y4
+	VMOVUPS    32(R10), Y11
+	VMOVUPS    32(R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y5, Y5
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y6, Y6
+	VMOVUPS    64(R10), Y11
+	VMOVUPS    64(R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y7, Y7
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y8, Y8
+	VMOVUPS    96(R10), Y11
+	VMOVUPS    96(R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y9, Y9
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y10, Y10
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VMOVUPS    (R10), Y11
+	VMOVUPS    (R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y3, Y3
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y4, Y4
+	VMOVUPS    32(R10), Y11
+	VMOVUPS    32(R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y5, Y5
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y6, Y6
+	VMOVUPS    64(R10), Y11
+	VMOVUPS    64(R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y7, Y7
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y8, Y8
+	VMOVUPS    96(R10), Y11
+	VMOVUPS    96(R11), Y12
+	VPSLLD     $0x10, Y11, Y13
+	VPSLLD     $0x10, Y12, Y14
+	VSUBPS     Y14, Y13, Y13
+	VANDPS     Y1, Y13, Y13
+	VADDPS     Y13, Y9, Y9
+	VPAND      Y0, Y11, Y11
+	VPAND      Y0, Y12, Y12
+	VSUBPS     Y12, Y11, Y11
+	VANDPS     Y1, Y11, Y11
+	VADDPS     Y11, Y10, Y10
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
 after_far_2:
-	VMOVUPS (R11), Y11
-	VMOVUPS (R12), Y12
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS (R10), Y11
+	VMOVUPS (R11), Y12
 	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
 	VSUBPS  Y14, Y13, Y13
@@ -31384,8 +40630,8 @@ after_far_2:
 	VSUBPS  Y12, Y11, Y11
 	VANDPS  Y1, Y11, Y11
 	VADDPS  Y11, Y4, Y4
-	VMOVUPS 32(R11), Y11
-	VMOVUPS 32(R12), Y12
+	VMOVUPS 32(R10), Y11
+	VMOVUPS 32(R11), Y12
 	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
 	VSUBPS  Y14, Y13, Y13
@@ -31396,8 +40642,8 @@ after_far_2:
 	VSUBPS  Y12, Y11, Y11
 	VANDPS  Y1, Y11, Y11
 	VADDPS  Y11, Y6, Y6
-	VMOVUPS 64(R11), Y11
-	VMOVUPS 64(R12), Y12
+	VMOVUPS 64(R10), Y11
+	VMOVUPS 64(R11), Y12
 	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
 	VSUBPS  Y14, Y13, Y13
@@ -31408,8 +40654,8 @@ after_far_2:
 	VSUBPS  Y12, Y11, Y11
 	VANDPS  Y1, Y11, Y11
 	VADDPS  Y11, Y8, Y8
-	VMOVUPS 96(R11), Y11
-	VMOVUPS 96(R12), Y12
+	VMOVUPS 96(R10), Y11
+	VMOVUPS 96(R11), Y12
 	VPSLLD  $0x10, Y11, Y13
 	VPSLLD  $0x10, Y12, Y14
 	VSUBPS  Y14, Y13, Y13
@@ -31420,15 +40666,17 @@ after_far_2:
 	VSUBPS  Y12, Y11, Y11
 	VANDPS  Y1, Y11, Y11
 	VADDPS  Y11, Y10, Y10
+	ADDQ    $+128, R10
 	ADDQ    $+128, R11
-	ADDQ    $+128, R12
-	ADDQ    $-64, R9
-	CMPQ    R9, $+64
-	JGE     blocks
+	ADDQ    $-64, DI
+	CMPQ    DI, $+64
+	JGE     blocks_4
 
-after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -31440,28 +40688,40 @@ after_tail:
 	VADDPS  Y6, Y4, Y4
 	VMOVUPS Y3, (R8)
 	VMOVUPS Y4, 256(R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y3
 	VMOVUPS     128(BX), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
@@ -31525,29 +40785,29 @@ after_rewind:
 	VPBLENDD    $0xaa, Y5, Y4, Y4
 	VADDPS      Y4, Y6, Y4
 	VADDPS      Y4, Y3, Y3
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y3, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X3, (DI)
 
 after_store1:
 after_whole_2:
@@ -31561,73 +40821,73 @@ after_groups:
 
 tail:
 	VMOVAPS    Y2, Y11
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X12
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X12
 	VPUNPCKLWD X11, X12, X11
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X12
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X12
 	VPUNPCKLDQ X11, X12, X11
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X12
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load4:
-	TESTQ       $+8, R9
+	TESTQ       $+8, DI
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X12
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X12
 	VINSERTF128 $0x01, X11, Y12, Y11
 
 after_load8:
-	VMOVQ        R9, X12
+	VMOVQ        DI, X12
 	VPBROADCASTW X12, Y12
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y12, Y12
 	VMOVUPS      each_8000<>+0(SB), Y13
 	VPBLENDVB    Y12, Y11, Y13, Y11
 	VMOVAPS      Y2, Y12
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X13
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X13
 	VPUNPCKLWD   X12, X13, X12
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X13
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X13
 	VPUNPCKLDQ X12, X13, X12
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X13
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X13
 	VPUNPCKLQDQ X12, X13, X12
 
 after_load4_2:
-	TESTQ       $+8, R9
+	TESTQ       $+8, DI
 	JEQ         after_load8_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X13
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X13
 	VINSERTF128 $0x01, X12, Y13, Y12
 
 after_load8_2:
@@ -31669,60 +40929,84 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+24(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+24(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z2, Z3
 	VMOVAPS Z2, Z4
 	VMOVAPS Z2, Z5
 	VMOVAPS Z2, Z6
-	MOVQ    AX, R11
-	MOVQ    x+16(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+32, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+16(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+32, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+24(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+24(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ    R13, R14
-	SHLQ    $0x01, R14
-	ADDQ    R14, R11
+after_ways:
+	MOVQ    R12, R13
 	SHLQ    $0x01, R13
-	ADDQ    R13, R12
-	VMOVUPS -64(R11), Z7
-	VMOVUPS -64(R12), Z8
+	ADDQ    R13, R10
+	SHLQ    $0x01, R12
+	ADDQ    R12, R11
+	VMOVUPS -64(R10), Z7
+	VMOVUPS -64(R11), Z8
 	VPSLLD  $0x10, Z7, Z9
 	VPSLLD  $0x10, Z8, Z10
 	VSUBPS  Z10, Z9, Z9
@@ -31735,39 +41019,173 @@ after_far:
 	VADDPS  Z7, Z6, Z6
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
+	MOVQ       R10, R12
+	ANDQ       $-16384, R12
+	MOVQ       R10, R13
+	ANDQ       $+16383, R13
+	SHRQ       $0x02, R13
+	ADDQ       R13, R12
+	MOVQ       R10, R13
+	ANDQ       $+128, R13
+	SHLQ       $0x06, R13
+	ADDQ       R13, R12
+	PREFETCHT1 16384(R12)
+	PREFETCHT1 20480(R12)
+	VMOVUPS    (R10), Z7
+	VMOVUPS    (R11), Z8
+	VPSLLD     $0x10, Z7, Z9
+	VPSLLD     $0x10, Z8, Z10
+	VSUBPS     Z10, Z9, Z9
+	VANDPS     Z1, Z9, Z9
+	VADDPS     Z9, Z3, Z3
+	VPANDD     Z0, Z7, Z7
+	VPANDD     Z0, Z8, Z8
+	VSUBPS     Z8, Z7, Z7
+	VANDPS     Z1, Z7, Z7
+	VADDPS     Z7, Z4, Z4
+	VMOVUPS    64(R10), Z7
+	VMOVUPS    64(R11), Z8
+	VPSLLD     $0x10, Z7, Z9
+	VPSLLD     $0x10, Z8, Z10
+	VSUBPS     Z10, Z9, Z9
+	VANDPS     Z1, Z9, Z9
+	VADDPS     Z9, Z5, Z5
+	VPANDD     Z0, Z7, Z7
+	VPANDD     Z0, Z8, Z8
+	VSUBPS     Z8, Z7, Z7
+	VANDPS     Z1, Z7, Z7
+	VADDPS     Z7, Z6, Z6
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks
 
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
+after_blocks:
+	JMP after_ways_2
 
-after_along_2:
+after_spread_2:
+	MOVQ    w+24(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+24(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1 (R12)
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       R13, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+32, R12
+	VMOVUPS    (R10), Z7
+	VMOVUPS    (R11), Z8
+	VPSLLD     $0x10, Z7, Z9
+	VPSLLD     $0x10, Z8, Z10
+	VSUBPS     Z10, Z9, Z9
+	VANDPS     Z1, Z9, Z9
+	VADDPS     Z9, Z3, Z3
+	VPANDD     Z0, Z7, Z7
+	VPANDD     Z0, Z8, Z8
+	VSUBPS     Z8, Z7, Z7
+	VANDPS     Z1, Z7, Z7
+	VADDPS     Z7, Z4, Z4
+	VMOVUPS    64(R10), Z7
+	VMOVUPS    64(R11), Z8
+	VPSLLD     $0x10, Z7, Z9
+	VPSLLD     $0x10, Z8, Z10
+	VSUBPS     Z10, Z9, Z9
+	VANDPS     Z1, Z9, Z9
+	VADDPS     Z9, Z5, Z5
+	VPANDD     Z0, Z7, Z7
+	VPANDD     Z0, Z8, Z8
+	VSUBPS     Z8, Z7, Z7
+	VANDPS     Z1, Z7, Z7
+	VADDPS     Z7, Z6, Z6
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ       R10, R12
+	ADDQ       DX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	VMOVUPS    (R10), Z7
+	VMOVUPS    (R11), Z8
+	VPSLLD     $0x10, Z7, Z9
+	VPSLLD     $0x10, Z8, Z10
+	VSUBPS     Z10, Z9, Z9
+	VANDPS     Z1, Z9, Z9
+	VADDPS     Z9, Z3, Z3
+	VPANDD     Z0, Z7, Z7
+	VPANDD     Z0, Z8, Z8
+	VSUBPS     Z8, Z7, Z7
+	VANDPS     Z1, Z7, Z7
+	VADDPS     Z7, Z4, Z4
+	VMOVUPS    64(R10), Z7
+	VMOVUPS    64(R11), Z8
+	VPSLLD     $0x10, Z7, Z9
+	VPSLLD     $0x10, Z8, Z10
+	VSUBPS     Z10, Z9, Z9
+	VANDPS     Z1, Z9, Z9
+	VADDPS     Z9, Z5, Z5
+	VPANDD     Z0, Z7, Z7
+	VPANDD     Z0, Z8, Z8
+	VSUBPS     Z8, Z7, Z7
+	VANDPS     Z1, Z7, Z7
+	VADDPS     Z7, Z6, Z6
+	ADDQ       $+128, R10
+	ADDQ       $+128, R11
+	ADDQ       $-64, DI
+	CMPQ       DI, $+64
+	JGE        blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
 after_far_2:
-	VMOVUPS (R11), Z7
-	VMOVUPS (R12), Z8
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS (R10), Z7
+	VMOVUPS (R11), Z8
 	VPSLLD  $0x10, Z7, Z9
 	VPSLLD  $0x10, Z8, Z10
 	VSUBPS  Z10, Z9, Z9
@@ -31778,8 +41196,8 @@ after_far_2:
 	VSUBPS  Z8, Z7, Z7
 	VANDPS  Z1, Z7, Z7
 	VADDPS  Z7, Z4, Z4
-	VMOVUPS 64(R11), Z7
-	VMOVUPS 64(R12), Z8
+	VMOVUPS 64(R10), Z7
+	VMOVUPS 64(R11), Z8
 	VPSLLD  $0x10, Z7, Z9
 	VPSLLD  $0x10, Z8, Z10
 	VSUBPS  Z10, Z9, Z9
@@ -31790,15 +41208,17 @@ after_far_2:
 	VSUBPS  Z8, Z7, Z7
 	VANDPS  Z1, Z7, Z7
 	VADDPS  Z7, Z6, Z6
+	ADDQ    $+128, R10
 	ADDQ    $+128, R11
-	ADDQ    $+128, R12
-	ADDQ    $-64, R9
-	CMPQ    R9, $+64
-	JGE     blocks
+	ADDQ    $-64, DI
+	CMPQ    DI, $+64
+	JGE     blocks_4
 
-after_blocks:
-	ANDQ $+31, R9
-	CMPQ R9, $+0
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+31, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -31806,28 +41226,40 @@ after_tail:
 	VADDPS  Z6, Z4, Z4
 	VMOVUPS Z3, (R8)
 	VMOVUPS Z4, 1024(R8)
-	MOVQ    w+24(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+24(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+24(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+24(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+24(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+24(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z3
 	VMOVUPS      512(BX), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
@@ -31971,17 +41403,17 @@ after_rewind:
 	VPERMI2PS    Z5, Z4, Z7
 	VADDPS       Z7, Z6, Z4
 	VADDPS       Z4, Z3, Z3
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z3, (R8)
+	VMOVUPS      Z3, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z3, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z3, K1, (DI)
 
 after_whole_2:
 	ADDQ $+16, CX
@@ -31993,23 +41425,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z7
-	VMOVQ        R9, X8
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z7
+	VMOVQ        DI, X8
 	VPBROADCASTW X8, Z8
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z9
 	VPCMPW       $0x01, Z8, Z9, K1
 	VBROADCASTSD each_8000<>+0(SB), Z8
 	VPBLENDMW    Z7, Z8, K1, Z7
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z8
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z8
 	VPSLLD       $0x10, Z7, Z9
 	VPSLLD       $0x10, Z8, Z10
 	VSUBPS       Z10, Z9, Z9
@@ -32056,15 +41488,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -32073,84 +41504,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y9
-	VFMADD231PS -96(R12), Y9, Y4
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y9
-	VFMADD231PS -128(R12), Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y9
-	VFMADD231PS -224(R12), Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -32158,45 +41526,233 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Y9
-	VFMADD231PS (R12), Y9, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     32(R11), Y9
-	VFMADD231PS 32(R12), Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     128(R11), Y9
-	VFMADD231PS 128(R12), Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     160(R11), Y9
-	VFMADD231PS 160(R12), Y9, Y4
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -96(R10), Y9
+	VFMADD231PS -96(R11), Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Y9
+	VFMADD231PS -128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VMOVUPS     -224(R10), Y9
+	VFMADD231PS -224(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
+	LEAQ    (SP), DI
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
 	VADDPS  Y7, Y5, Y1
 	VADDPS  Y8, Y6, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, 64(R9)
-	VMOVUPS Y2, 96(R9)
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	LEAQ    (SP), DI
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y2, 96(DI)
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -32205,100 +41761,112 @@ after_tail:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks_2
 
 	// Whole registers.
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y9
-	VFMADD231PS -32(R12), Y9, Y4
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R10), Y9
+	VFMADD231PS -32(R11), Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
+	CMPQ        R12, $+16
 	JLT         whole_blocks_2
-	VMOVUPS     -64(R11), Y9
-	VFMADD231PS -64(R12), Y9, Y3
+	VMOVUPS     -64(R10), Y9
+	VFMADD231PS -64(R11), Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+40
+	CMPQ        R12, $+40
 	JLT         whole_blocks_2
-	VMOVUPS     -160(R11), Y9
-	VFMADD231PS -160(R12), Y9, Y2
+	VMOVUPS     -160(R10), Y9
+	VFMADD231PS -160(R11), Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks_2
-	VMOVUPS     -192(R11), Y9
-	VFMADD231PS -192(R12), Y9, Y1
+	VMOVUPS     -192(R10), Y9
+	VFMADD231PS -192(R11), Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
-	CMPQ    R9, $+64
-	JLT     after_blocks_2
+	CMPQ    DI, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_2:
-	VMOVUPS     64(R11), Y9
-	VFMADD231PS 64(R12), Y9, Y1
+blocks_5:
+	VMOVUPS     64(R10), Y9
+	VFMADD231PS 64(R11), Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     96(R11), Y9
-	VFMADD231PS 96(R12), Y9, Y2
+	VMOVUPS     96(R10), Y9
+	VFMADD231PS 96(R11), Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     192(R11), Y9
-	VFMADD231PS 192(R12), Y9, Y3
+	VMOVUPS     192(R10), Y9
+	VFMADD231PS 192(R11), Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     224(R11), Y9
-	VFMADD231PS 224(R12), Y9, Y4
+	VMOVUPS     224(R10), Y9
+	VFMADD231PS 224(R11), Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
-	JGE         blocks_2
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VADDPS  (R9), Y1, Y1
-	VADDPS  32(R9), Y2, Y2
+	LEAQ    (SP), DI
+	VADDPS  (DI), Y1, Y1
+	VADDPS  32(DI), Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VADDPS  Y7, Y5, Y2
 	VADDPS  Y8, Y6, Y3
-	LEAQ    (SP), R9
-	VADDPS  64(R9), Y2, Y2
-	VADDPS  96(R9), Y3, Y3
+	LEAQ    (SP), DI
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 256(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -32330,36 +41898,36 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
-	MOVQ        squares+8(FP), R8
+	MOVQ        squares+8(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     256(BX), Y1
 	VMOVUPS     384(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -32391,29 +41959,29 @@ after_whole_2:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_3
 
 not_whole_2:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1_2:
 after_whole_3:
@@ -32427,57 +41995,57 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -32509,15 +42077,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -32526,82 +42093,21 @@ rows:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z9
-	VFMADD231PS -64(R12), Z9, Z4
-	VFMADD231PS Z9, Z9, Z8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z9
-	VFMADD231PS -128(R12), Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z9
-	VFMADD231PS -192(R12), Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -32609,30 +42115,216 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Z9
-	VFMADD231PS (R12), Z9, Z1
-	VFMADD231PS Z9, Z9, Z5
-	VMOVUPS     64(R11), Z9
-	VFMADD231PS 64(R12), Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-	VMOVUPS     128(R11), Z9
-	VFMADD231PS 128(R12), Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	VMOVUPS     192(R11), Z9
-	VFMADD231PS 192(R12), Z9, Z4
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VMOVUPS     -64(R10), Z9
+	VFMADD231PS -64(R11), Z9, Z4
 	VFMADD231PS Z9, Z9, Z8
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Z9
+	VFMADD231PS -128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R10), Z9
+	VFMADD231PS -192(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
 	ADDQ        $+256, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -32644,28 +42336,40 @@ after_tail:
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z1, (R8)
 	VMOVUPS Z2, 1024(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -32737,24 +42441,24 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	MOVQ     DI, R9
+	MOVQ     R8, R9
 	SHLQ     $0x02, R9
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z1, K1, (R8)
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
-	MOVQ         squares+8(FP), R8
+	MOVQ         squares+8(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      1024(BX), Z1
 	VMOVUPS      1536(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -32826,17 +42530,17 @@ after_whole_2:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_3
 
 not_whole_2:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -32848,23 +42552,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z9
-	VMOVQ        R9, X10
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z9
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Z10
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
 	VPCMPD       $0x01, Z10, Z11, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z10
 	VBLENDMPS    Z9, Z10, K1, Z9
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z10
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z10
 	VFMADD231PS  Z10, Z9, Z1
 	VFMADD231PS  Z9, Z9, Z5
 	JMP          after_tail
@@ -32903,15 +42607,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -32920,87 +42623,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y9
-	VCVTPH2PS   -48(R12), Y10
-	VFMADD231PS Y10, Y9, Y4
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y9
-	VCVTPH2PS   -64(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y9
-	VCVTPH2PS   -112(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -33008,49 +42645,252 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Y9
-	VCVTPH2PS   (R12), Y10
-	VFMADD231PS Y10, Y9, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     32(R11), Y9
-	VCVTPH2PS   16(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     128(R11), Y9
-	VCVTPH2PS   64(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     160(R11), Y9
-	VCVTPH2PS   80(R12), Y10
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -96(R10), Y9
+	VCVTPH2PS   -48(R11), Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Y9
+	VCVTPH2PS   -64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VMOVUPS     -224(R10), Y9
+	VCVTPH2PS   -112(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
+	LEAQ    (SP), DI
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
 	VADDPS  Y7, Y5, Y1
 	VADDPS  Y8, Y6, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, 64(R9)
-	VMOVUPS Y2, 96(R9)
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	LEAQ    (SP), DI
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y2, 96(DI)
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -33059,108 +42899,120 @@ after_tail:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks_2
 
 	// Whole registers.
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y9
-	VCVTPH2PS   -16(R12), Y10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R10), Y9
+	VCVTPH2PS   -16(R11), Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
+	CMPQ        R12, $+16
 	JLT         whole_blocks_2
-	VMOVUPS     -64(R11), Y9
-	VCVTPH2PS   -32(R12), Y10
+	VMOVUPS     -64(R10), Y9
+	VCVTPH2PS   -32(R11), Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+40
+	CMPQ        R12, $+40
 	JLT         whole_blocks_2
-	VMOVUPS     -160(R11), Y9
-	VCVTPH2PS   -80(R12), Y10
+	VMOVUPS     -160(R10), Y9
+	VCVTPH2PS   -80(R11), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks_2
-	VMOVUPS     -192(R11), Y9
-	VCVTPH2PS   -96(R12), Y10
+	VMOVUPS     -192(R10), Y9
+	VCVTPH2PS   -96(R11), Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
-	CMPQ    R9, $+64
-	JLT     after_blocks_2
+	CMPQ    DI, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_2:
-	VMOVUPS     64(R11), Y9
-	VCVTPH2PS   32(R12), Y10
+blocks_5:
+	VMOVUPS     64(R10), Y9
+	VCVTPH2PS   32(R11), Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     96(R11), Y9
-	VCVTPH2PS   48(R12), Y10
+	VMOVUPS     96(R10), Y9
+	VCVTPH2PS   48(R11), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     192(R11), Y9
-	VCVTPH2PS   96(R12), Y10
+	VMOVUPS     192(R10), Y9
+	VCVTPH2PS   96(R11), Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     224(R11), Y9
-	VCVTPH2PS   112(R12), Y10
+	VMOVUPS     224(R10), Y9
+	VCVTPH2PS   112(R11), Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
-	JGE         blocks_2
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VADDPS  (R9), Y1, Y1
-	VADDPS  32(R9), Y2, Y2
+	LEAQ    (SP), DI
+	VADDPS  (DI), Y1, Y1
+	VADDPS  32(DI), Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VADDPS  Y7, Y5, Y2
 	VADDPS  Y8, Y6, Y3
-	LEAQ    (SP), R9
-	VADDPS  64(R9), Y2, Y2
-	VADDPS  96(R9), Y3, Y3
+	LEAQ    (SP), DI
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 256(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -33192,36 +43044,36 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
-	MOVQ        squares+8(FP), R8
+	MOVQ        squares+8(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     256(BX), Y1
 	VMOVUPS     384(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -33253,29 +43105,29 @@ after_whole_2:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_3
 
 not_whole_2:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1_2:
 after_whole_3:
@@ -33289,58 +43141,58 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -33373,15 +43225,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -33390,85 +43241,21 @@ rows:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z9
-	VCVTPH2PS   -32(R12), Z10
-	VFMADD231PS Z10, Z9, Z4
-	VFMADD231PS Z9, Z9, Z8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z9
-	VCVTPH2PS   -64(R12), Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z9
-	VCVTPH2PS   -96(R12), Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -33476,34 +43263,235 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Z9
-	VCVTPH2PS   (R12), Z10
-	VFMADD231PS Z10, Z9, Z1
-	VFMADD231PS Z9, Z9, Z5
-	VMOVUPS     64(R11), Z9
-	VCVTPH2PS   32(R12), Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-	VMOVUPS     128(R11), Z9
-	VCVTPH2PS   64(R12), Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	VMOVUPS     192(R11), Z9
-	VCVTPH2PS   96(R12), Z10
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -64(R10), Z9
+	VCVTPH2PS   -32(R11), Z10
 	VFMADD231PS Z10, Z9, Z4
 	VFMADD231PS Z9, Z9, Z8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Z9
+	VCVTPH2PS   -64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R10), Z9
+	VCVTPH2PS   -96(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -33515,28 +43503,40 @@ after_tail:
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z1, (R8)
 	VMOVUPS Z2, 1024(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -33608,24 +43608,24 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	MOVQ     DI, R9
+	MOVQ     R8, R9
 	SHLQ     $0x02, R9
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z1, K1, (R8)
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
-	MOVQ         squares+8(FP), R8
+	MOVQ         squares+8(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      1024(BX), Z1
 	VMOVUPS      1536(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -33697,17 +43697,17 @@ after_whole_2:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_3
 
 not_whole_2:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -33719,23 +43719,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z9
-	VMOVQ        R9, X10
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z9
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Z10
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
 	VPCMPD       $0x01, Z10, Z11, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z10
 	VBLENDMPS    Z9, Z10, K1, Z9
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z10
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z10
 	VCVTPH2PS    Y10, Z10
 	VFMADD231PS  Z10, Z9, Z1
 	VFMADD231PS  Z9, Z9, Z5
@@ -33775,15 +43775,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -33792,90 +43791,21 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VMOVUPS     -96(R11), Y9
-	VPMOVZXWD   -48(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y4
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Y9
-	VPMOVZXWD   -64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VMOVUPS     -224(R11), Y9
-	VPMOVZXWD   -112(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -33883,53 +43813,271 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Y9
-	VPMOVZXWD   (R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     32(R11), Y9
-	VPMOVZXWD   16(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     128(R11), Y9
-	VPMOVZXWD   64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     160(R11), Y9
-	VPMOVZXWD   80(R12), Y10
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VMOVUPS     -96(R10), Y9
+	VPMOVZXWD   -48(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Y9
+	VPMOVZXWD   -64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VMOVUPS     -224(R10), Y9
+	VPMOVZXWD   -112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VMOVUPS     32(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VMOVUPS     128(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
+	LEAQ    (SP), DI
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
 	VADDPS  Y7, Y5, Y1
 	VADDPS  Y8, Y6, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, 64(R9)
-	VMOVUPS Y2, 96(R9)
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	LEAQ    (SP), DI
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y2, 96(DI)
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -33938,116 +44086,128 @@ after_tail:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks_2
 
 	// Whole registers.
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y9
-	VPMOVZXWD   -16(R12), Y10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R10), Y9
+	VPMOVZXWD   -16(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
+	CMPQ        R12, $+16
 	JLT         whole_blocks_2
-	VMOVUPS     -64(R11), Y9
-	VPMOVZXWD   -32(R12), Y10
+	VMOVUPS     -64(R10), Y9
+	VPMOVZXWD   -32(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+40
+	CMPQ        R12, $+40
 	JLT         whole_blocks_2
-	VMOVUPS     -160(R11), Y9
-	VPMOVZXWD   -80(R12), Y10
+	VMOVUPS     -160(R10), Y9
+	VPMOVZXWD   -80(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks_2
-	VMOVUPS     -192(R11), Y9
-	VPMOVZXWD   -96(R12), Y10
+	VMOVUPS     -192(R10), Y9
+	VPMOVZXWD   -96(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
-	CMPQ    R9, $+64
-	JLT     after_blocks_2
+	CMPQ    DI, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_2:
-	VMOVUPS     64(R11), Y9
-	VPMOVZXWD   32(R12), Y10
+blocks_5:
+	VMOVUPS     64(R10), Y9
+	VPMOVZXWD   32(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     96(R11), Y9
-	VPMOVZXWD   48(R12), Y10
+	VMOVUPS     96(R10), Y9
+	VPMOVZXWD   48(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     192(R11), Y9
-	VPMOVZXWD   96(R12), Y10
+	VMOVUPS     192(R10), Y9
+	VPMOVZXWD   96(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     224(R11), Y9
-	VPMOVZXWD   112(R12), Y10
+	VMOVUPS     224(R10), Y9
+	VPMOVZXWD   112(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
-	JGE         blocks_2
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VADDPS  (R9), Y1, Y1
-	VADDPS  32(R9), Y2, Y2
+	LEAQ    (SP), DI
+	VADDPS  (DI), Y1, Y1
+	VADDPS  32(DI), Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VADDPS  Y7, Y5, Y2
 	VADDPS  Y8, Y6, Y3
-	LEAQ    (SP), R9
-	VADDPS  64(R9), Y2, Y2
-	VADDPS  96(R9), Y3, Y3
+	LEAQ    (SP), DI
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 256(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -34079,36 +44239,36 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
-	MOVQ        squares+8(FP), R8
+	MOVQ        squares+8(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     256(BX), Y1
 	VMOVUPS     384(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -34140,29 +44300,29 @@ after_whole_2:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_3
 
 not_whole_2:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1_2:
 after_whole_3:
@@ -34176,58 +44336,58 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load1:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X10
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4:
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -34261,15 +44421,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -34278,88 +44437,21 @@ rows:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-	PREFETCHT1 24576(R14)
-	PREFETCHT1 28672(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -64(R11), Z9
-	VPMOVZXWD   -32(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z4
-	VFMADD231PS Z9, Z9, Z8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VMOVUPS     -128(R11), Z9
-	VPMOVZXWD   -64(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VMOVUPS     -192(R11), Z9
-	VPMOVZXWD   -96(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	PREFETCHT1 128(R13)
-	PREFETCHT1 192(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
@@ -34367,38 +44459,254 @@ not_along_2:
 	PREFETCHT1 20480(R13)
 	PREFETCHT1 24576(R13)
 	PREFETCHT1 28672(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Z9
-	VPMOVZXWD   (R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z1
-	VFMADD231PS Z9, Z9, Z5
-	VMOVUPS     64(R11), Z9
-	VPMOVZXWD   32(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-	VMOVUPS     128(R11), Z9
-	VPMOVZXWD   64(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	VMOVUPS     192(R11), Z9
-	VPMOVZXWD   96(R12), Z10
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x02, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+64, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -64(R10), Z9
+	VPMOVZXWD   -32(R11), Z10
 	VPSLLD      $0x10, Z10, Z10
 	VFMADD231PS Z10, Z9, Z4
 	VFMADD231PS Z9, Z9, Z8
-	ADDQ        $+256, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VMOVUPS     -128(R10), Z9
+	VPMOVZXWD   -64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VMOVUPS     -192(R10), Z9
+	VPMOVZXWD   -96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	PREFETCHT1  24576(R12)
+	PREFETCHT1  28672(R12)
+	VMOVUPS     (R10), Z9
+	VPMOVZXWD   (R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VPMOVZXWD   32(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VPMOVZXWD   64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VPMOVZXWD   96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x02, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+64, R12
+	VMOVUPS     (R10), Z9
+	VPMOVZXWD   (R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VPMOVZXWD   32(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VPMOVZXWD   64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VPMOVZXWD   96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	PREFETCHT1  128(R12)
+	PREFETCHT1  192(R12)
+	VMOVUPS     (R10), Z9
+	VPMOVZXWD   (R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VPMOVZXWD   32(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VPMOVZXWD   64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VPMOVZXWD   96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Z9
+	VPMOVZXWD   (R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VMOVUPS     64(R10), Z9
+	VPMOVZXWD   32(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VMOVUPS     128(R10), Z9
+	VPMOVZXWD   64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VMOVUPS     192(R10), Z9
+	VPMOVZXWD   96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -34410,28 +44718,40 @@ after_tail:
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z1, (R8)
 	VMOVUPS Z2, 1024(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -34503,24 +44823,24 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	MOVQ     DI, R9
+	MOVQ     R8, R9
 	SHLQ     $0x02, R9
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z1, K1, (R8)
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
-	MOVQ         squares+8(FP), R8
+	MOVQ         squares+8(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      1024(BX), Z1
 	VMOVUPS      1536(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -34592,17 +44912,17 @@ after_whole_2:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_3
 
 not_whole_2:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -34614,23 +44934,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z9
-	VMOVQ        R9, X10
+	MOVQ         DI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z9
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Z10
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
 	VPCMPD       $0x01, Z10, Z11, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z10
 	VBLENDMPS    Z9, Z10, K1, Z9
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z10
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z10
 	VPMOVZXWD    Y10, Z10
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z10, Z9, Z1
@@ -34671,15 +44991,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -34688,130 +45007,255 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y9
-	VFMADD231PS -96(R12), Y9, Y4
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y9
-	VFMADD231PS -128(R12), Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y9
-	VFMADD231PS -224(R12), Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Y9
-	VFMADD231PS (R12), Y9, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VCVTPH2PS   16(R11), Y9
-	VFMADD231PS 32(R12), Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VCVTPH2PS   64(R11), Y9
-	VFMADD231PS 128(R12), Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	VCVTPH2PS   80(R11), Y9
-	VFMADD231PS 160(R12), Y9, Y4
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R10), Y9
+	VFMADD231PS -96(R11), Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Y9
+	VFMADD231PS -128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R10), Y9
+	VFMADD231PS -224(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
+	LEAQ    (SP), DI
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
 	VADDPS  Y7, Y5, Y1
 	VADDPS  Y8, Y6, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, 64(R9)
-	VMOVUPS Y2, 96(R9)
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	LEAQ    (SP), DI
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y2, 96(DI)
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -34820,100 +45264,112 @@ after_tail:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks_2
 
 	// Whole registers.
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y9
-	VFMADD231PS -32(R12), Y9, Y4
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R10), Y9
+	VFMADD231PS -32(R11), Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
+	CMPQ        R12, $+16
 	JLT         whole_blocks_2
-	VCVTPH2PS   -32(R11), Y9
-	VFMADD231PS -64(R12), Y9, Y3
+	VCVTPH2PS   -32(R10), Y9
+	VFMADD231PS -64(R11), Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+40
+	CMPQ        R12, $+40
 	JLT         whole_blocks_2
-	VCVTPH2PS   -80(R11), Y9
-	VFMADD231PS -160(R12), Y9, Y2
+	VCVTPH2PS   -80(R10), Y9
+	VFMADD231PS -160(R11), Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks_2
-	VCVTPH2PS   -96(R11), Y9
-	VFMADD231PS -192(R12), Y9, Y1
+	VCVTPH2PS   -96(R10), Y9
+	VFMADD231PS -192(R11), Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
-	CMPQ    R9, $+64
-	JLT     after_blocks_2
+	CMPQ    DI, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_2:
-	VCVTPH2PS   32(R11), Y9
-	VFMADD231PS 64(R12), Y9, Y1
+blocks_5:
+	VCVTPH2PS   32(R10), Y9
+	VFMADD231PS 64(R11), Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
-	VCVTPH2PS   48(R11), Y9
-	VFMADD231PS 96(R12), Y9, Y2
+	VCVTPH2PS   48(R10), Y9
+	VFMADD231PS 96(R11), Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	VCVTPH2PS   96(R11), Y9
-	VFMADD231PS 192(R12), Y9, Y3
+	VCVTPH2PS   96(R10), Y9
+	VFMADD231PS 192(R11), Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	VCVTPH2PS   112(R11), Y9
-	VFMADD231PS 224(R12), Y9, Y4
+	VCVTPH2PS   112(R10), Y9
+	VFMADD231PS 224(R11), Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
-	JGE         blocks_2
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VADDPS  (R9), Y1, Y1
-	VADDPS  32(R9), Y2, Y2
+	LEAQ    (SP), DI
+	VADDPS  (DI), Y1, Y1
+	VADDPS  32(DI), Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VADDPS  Y7, Y5, Y2
 	VADDPS  Y8, Y6, Y3
-	LEAQ    (SP), R9
-	VADDPS  64(R9), Y2, Y2
-	VADDPS  96(R9), Y3, Y3
+	LEAQ    (SP), DI
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 256(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -34945,36 +45401,36 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
-	MOVQ        squares+8(FP), R8
+	MOVQ        squares+8(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     256(BX), Y1
 	VMOVUPS     384(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -35006,29 +45462,29 @@ after_whole_2:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_3
 
 not_whole_2:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1_2:
 after_whole_3:
@@ -35042,59 +45498,59 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VCVTPH2PS    X9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -35126,15 +45582,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -35143,113 +45598,238 @@ rows:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z9
-	VFMADD231PS -64(R12), Z9, Z4
-	VFMADD231PS Z9, Z9, Z8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z9
-	VFMADD231PS -128(R12), Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z9
-	VFMADD231PS -192(R12), Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Z9
-	VFMADD231PS (R12), Z9, Z1
-	VFMADD231PS Z9, Z9, Z5
-	VCVTPH2PS   32(R11), Z9
-	VFMADD231PS 64(R12), Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-	VCVTPH2PS   64(R11), Z9
-	VFMADD231PS 128(R12), Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	VCVTPH2PS   96(R11), Z9
-	VFMADD231PS 192(R12), Z9, Z4
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R10), Z9
+	VFMADD231PS -64(R11), Z9, Z4
 	VFMADD231PS Z9, Z9, Z8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Z9
+	VFMADD231PS -128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Z9
+	VFMADD231PS -192(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -35261,28 +45841,40 @@ after_tail:
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z1, (R8)
 	VMOVUPS Z2, 1024(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -35354,24 +45946,24 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	MOVQ     DI, R9
+	MOVQ     R8, R9
 	SHLQ     $0x02, R9
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z1, K1, (R8)
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
-	MOVQ         squares+8(FP), R8
+	MOVQ         squares+8(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      1024(BX), Z1
 	VMOVUPS      1536(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -35443,17 +46035,17 @@ after_whole_2:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_3
 
 not_whole_2:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -35465,24 +46057,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z9
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z9
 	VCVTPH2PS    Y9, Z9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Z10
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
 	VPCMPD       $0x01, Z10, Z11, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z10
 	VBLENDMPS    Z9, Z10, K1, Z9
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z10
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z10
 	VFMADD231PS  Z10, Z9, Z1
 	VFMADD231PS  Z9, Z9, Z5
 	JMP          after_tail
@@ -35521,15 +46113,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -35538,137 +46129,274 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y9
-	VCVTPH2PS   -48(R12), Y10
-	VFMADD231PS Y10, Y9, Y4
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y9
-	VCVTPH2PS   -64(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y9
-	VCVTPH2PS   -112(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Y9
-	VCVTPH2PS   (R12), Y10
-	VFMADD231PS Y10, Y9, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VCVTPH2PS   16(R11), Y9
-	VCVTPH2PS   16(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VCVTPH2PS   64(R11), Y9
-	VCVTPH2PS   64(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	VCVTPH2PS   80(R11), Y9
-	VCVTPH2PS   80(R12), Y10
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R10), Y9
+	VCVTPH2PS   -48(R11), Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Y9
+	VCVTPH2PS   -64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R10), Y9
+	VCVTPH2PS   -112(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
+	LEAQ    (SP), DI
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
 	VADDPS  Y7, Y5, Y1
 	VADDPS  Y8, Y6, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, 64(R9)
-	VMOVUPS Y2, 96(R9)
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	LEAQ    (SP), DI
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y2, 96(DI)
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -35677,108 +46405,120 @@ after_tail:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks_2
 
 	// Whole registers.
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y9
-	VCVTPH2PS   -16(R12), Y10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R10), Y9
+	VCVTPH2PS   -16(R11), Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
+	CMPQ        R12, $+16
 	JLT         whole_blocks_2
-	VCVTPH2PS   -32(R11), Y9
-	VCVTPH2PS   -32(R12), Y10
+	VCVTPH2PS   -32(R10), Y9
+	VCVTPH2PS   -32(R11), Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+40
+	CMPQ        R12, $+40
 	JLT         whole_blocks_2
-	VCVTPH2PS   -80(R11), Y9
-	VCVTPH2PS   -80(R12), Y10
+	VCVTPH2PS   -80(R10), Y9
+	VCVTPH2PS   -80(R11), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks_2
-	VCVTPH2PS   -96(R11), Y9
-	VCVTPH2PS   -96(R12), Y10
+	VCVTPH2PS   -96(R10), Y9
+	VCVTPH2PS   -96(R11), Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
-	CMPQ    R9, $+64
-	JLT     after_blocks_2
+	CMPQ    DI, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_2:
-	VCVTPH2PS   32(R11), Y9
-	VCVTPH2PS   32(R12), Y10
+blocks_5:
+	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
-	VCVTPH2PS   48(R11), Y9
-	VCVTPH2PS   48(R12), Y10
+	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	VCVTPH2PS   96(R11), Y9
-	VCVTPH2PS   96(R12), Y10
+	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	VCVTPH2PS   112(R11), Y9
-	VCVTPH2PS   112(R12), Y10
+	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
-	JGE         blocks_2
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VADDPS  (R9), Y1, Y1
-	VADDPS  32(R9), Y2, Y2
+	LEAQ    (SP), DI
+	VADDPS  (DI), Y1, Y1
+	VADDPS  32(DI), Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VADDPS  Y7, Y5, Y2
 	VADDPS  Y8, Y6, Y3
-	LEAQ    (SP), R9
-	VADDPS  64(R9), Y2, Y2
-	VADDPS  96(R9), Y3, Y3
+	LEAQ    (SP), DI
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 256(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -35810,36 +46550,36 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
-	MOVQ        squares+8(FP), R8
+	MOVQ        squares+8(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     256(BX), Y1
 	VMOVUPS     384(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -35871,29 +46611,29 @@ after_whole_2:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_3
 
 not_whole_2:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1_2:
 after_whole_3:
@@ -35907,60 +46647,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VCVTPH2PS    X9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -35993,15 +46733,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -36010,120 +46749,257 @@ rows:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z9
-	VCVTPH2PS   -32(R12), Z10
-	VFMADD231PS Z10, Z9, Z4
-	VFMADD231PS Z9, Z9, Z8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z9
-	VCVTPH2PS   -64(R12), Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z9
-	VCVTPH2PS   -96(R12), Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Z9
-	VCVTPH2PS   (R12), Z10
-	VFMADD231PS Z10, Z9, Z1
-	VFMADD231PS Z9, Z9, Z5
-	VCVTPH2PS   32(R11), Z9
-	VCVTPH2PS   32(R12), Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-	VCVTPH2PS   64(R11), Z9
-	VCVTPH2PS   64(R12), Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	VCVTPH2PS   96(R11), Z9
-	VCVTPH2PS   96(R12), Z10
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R10), Z9
+	VCVTPH2PS   -32(R11), Z10
 	VFMADD231PS Z10, Z9, Z4
 	VFMADD231PS Z9, Z9, Z8
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Z9
+	VCVTPH2PS   -64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Z9
+	VCVTPH2PS   -96(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -36135,28 +47011,40 @@ after_tail:
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z1, (R8)
 	VMOVUPS Z2, 1024(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -36228,24 +47116,24 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	MOVQ     DI, R9
+	MOVQ     R8, R9
 	SHLQ     $0x02, R9
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z1, K1, (R8)
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
-	MOVQ         squares+8(FP), R8
+	MOVQ         squares+8(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      1024(BX), Z1
 	VMOVUPS      1536(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -36317,17 +47205,17 @@ after_whole_2:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_3
 
 not_whole_2:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -36339,24 +47227,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z9
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z9
 	VCVTPH2PS    Y9, Z9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Z10
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
 	VPCMPD       $0x01, Z10, Z11, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z10
 	VBLENDMPS    Z9, Z10, K1, Z9
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z10
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z10
 	VCVTPH2PS    Y10, Z10
 	VFMADD231PS  Z10, Z9, Z1
 	VFMADD231PS  Z9, Z9, Z5
@@ -36396,15 +47284,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -36413,144 +47300,293 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VCVTPH2PS   -48(R11), Y9
-	VPMOVZXWD   -48(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y4
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Y9
-	VPMOVZXWD   -64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VCVTPH2PS   -112(R11), Y9
-	VPMOVZXWD   -112(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Y9
-	VPMOVZXWD   (R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VCVTPH2PS   16(R11), Y9
-	VPMOVZXWD   16(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VCVTPH2PS   64(R11), Y9
-	VPMOVZXWD   64(R12), Y10
-	VPSLLD      $0x10, Y10, Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	VCVTPH2PS   80(R11), Y9
-	VPMOVZXWD   80(R12), Y10
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VCVTPH2PS   -48(R10), Y9
+	VPMOVZXWD   -48(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Y9
+	VPMOVZXWD   -64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VCVTPH2PS   -112(R10), Y9
+	VPMOVZXWD   -112(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VCVTPH2PS   16(R10), Y9
+	VPMOVZXWD   16(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VCVTPH2PS   64(R10), Y9
+	VPMOVZXWD   64(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VCVTPH2PS   80(R10), Y9
+	VPMOVZXWD   80(R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
+	LEAQ    (SP), DI
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
 	VADDPS  Y7, Y5, Y1
 	VADDPS  Y8, Y6, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, 64(R9)
-	VMOVUPS Y2, 96(R9)
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	LEAQ    (SP), DI
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y2, 96(DI)
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -36559,116 +47595,128 @@ after_tail:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks_2
 
 	// Whole registers.
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -16(R11), Y9
-	VPMOVZXWD   -16(R12), Y10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -16(R10), Y9
+	VPMOVZXWD   -16(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
+	CMPQ        R12, $+16
 	JLT         whole_blocks_2
-	VCVTPH2PS   -32(R11), Y9
-	VPMOVZXWD   -32(R12), Y10
+	VCVTPH2PS   -32(R10), Y9
+	VPMOVZXWD   -32(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+40
+	CMPQ        R12, $+40
 	JLT         whole_blocks_2
-	VCVTPH2PS   -80(R11), Y9
-	VPMOVZXWD   -80(R12), Y10
+	VCVTPH2PS   -80(R10), Y9
+	VPMOVZXWD   -80(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks_2
-	VCVTPH2PS   -96(R11), Y9
-	VPMOVZXWD   -96(R12), Y10
+	VCVTPH2PS   -96(R10), Y9
+	VPMOVZXWD   -96(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
-	CMPQ    R9, $+64
-	JLT     after_blocks_2
+	CMPQ    DI, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_2:
-	VCVTPH2PS   32(R11), Y9
-	VPMOVZXWD   32(R12), Y10
+blocks_5:
+	VCVTPH2PS   32(R10), Y9
+	VPMOVZXWD   32(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
-	VCVTPH2PS   48(R11), Y9
-	VPMOVZXWD   48(R12), Y10
+	VCVTPH2PS   48(R10), Y9
+	VPMOVZXWD   48(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	VCVTPH2PS   96(R11), Y9
-	VPMOVZXWD   96(R12), Y10
+	VCVTPH2PS   96(R10), Y9
+	VPMOVZXWD   96(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	VCVTPH2PS   112(R11), Y9
-	VPMOVZXWD   112(R12), Y10
+	VCVTPH2PS   112(R10), Y9
+	VPMOVZXWD   112(R11), Y10
 	VPSLLD      $0x10, Y10, Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
-	JGE         blocks_2
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VADDPS  (R9), Y1, Y1
-	VADDPS  32(R9), Y2, Y2
+	LEAQ    (SP), DI
+	VADDPS  (DI), Y1, Y1
+	VADDPS  32(DI), Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VADDPS  Y7, Y5, Y2
 	VADDPS  Y8, Y6, Y3
-	LEAQ    (SP), R9
-	VADDPS  64(R9), Y2, Y2
-	VADDPS  96(R9), Y3, Y3
+	LEAQ    (SP), DI
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 256(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -36700,36 +47748,36 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
-	MOVQ        squares+8(FP), R8
+	MOVQ        squares+8(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     256(BX), Y1
 	VMOVUPS     384(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -36761,29 +47809,29 @@ after_whole_2:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_3
 
 not_whole_2:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1_2:
 after_whole_3:
@@ -36797,60 +47845,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VCVTPH2PS    X9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -36884,15 +47932,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -36901,127 +47948,276 @@ rows:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VCVTPH2PS   -32(R11), Z9
-	VPMOVZXWD   -32(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z4
-	VFMADD231PS Z9, Z9, Z8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VCVTPH2PS   -64(R11), Z9
-	VPMOVZXWD   -64(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VCVTPH2PS   -96(R11), Z9
-	VPMOVZXWD   -96(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VCVTPH2PS   (R11), Z9
-	VPMOVZXWD   (R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z1
-	VFMADD231PS Z9, Z9, Z5
-	VCVTPH2PS   32(R11), Z9
-	VPMOVZXWD   32(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-	VCVTPH2PS   64(R11), Z9
-	VPMOVZXWD   64(R12), Z10
-	VPSLLD      $0x10, Z10, Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	VCVTPH2PS   96(R11), Z9
-	VPMOVZXWD   96(R12), Z10
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VCVTPH2PS   -32(R10), Z9
+	VPMOVZXWD   -32(R11), Z10
 	VPSLLD      $0x10, Z10, Z10
 	VFMADD231PS Z10, Z9, Z4
 	VFMADD231PS Z9, Z9, Z8
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VCVTPH2PS   -64(R10), Z9
+	VPMOVZXWD   -64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VCVTPH2PS   -96(R10), Z9
+	VPMOVZXWD   -96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VCVTPH2PS   (R10), Z9
+	VPMOVZXWD   (R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VPMOVZXWD   32(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VPMOVZXWD   64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VPMOVZXWD   96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VCVTPH2PS   (R10), Z9
+	VPMOVZXWD   (R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VPMOVZXWD   32(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VPMOVZXWD   64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VPMOVZXWD   96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VCVTPH2PS   (R10), Z9
+	VPMOVZXWD   (R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VPMOVZXWD   32(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VPMOVZXWD   64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VPMOVZXWD   96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS   (R10), Z9
+	VPMOVZXWD   (R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VCVTPH2PS   32(R10), Z9
+	VPMOVZXWD   32(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VCVTPH2PS   64(R10), Z9
+	VPMOVZXWD   64(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VCVTPH2PS   96(R10), Z9
+	VPMOVZXWD   96(R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -37033,28 +48229,40 @@ after_tail:
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z1, (R8)
 	VMOVUPS Z2, 1024(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -37126,24 +48334,24 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	MOVQ     DI, R9
+	MOVQ     R8, R9
 	SHLQ     $0x02, R9
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z1, K1, (R8)
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
-	MOVQ         squares+8(FP), R8
+	MOVQ         squares+8(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      1024(BX), Z1
 	VMOVUPS      1536(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -37215,17 +48423,17 @@ after_whole_2:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_3
 
 not_whole_2:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -37237,24 +48445,24 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z9
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z9
 	VCVTPH2PS    Y9, Z9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Z10
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
 	VPCMPD       $0x01, Z10, Z11, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z10
 	VBLENDMPS    Z9, Z10, K1, Z9
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z10
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z10
 	VPMOVZXWD    Y10, Z10
 	VPSLLD       $0x10, Z10, Z10
 	VFMADD231PS  Z10, Z9, Z1
@@ -37295,15 +48503,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -37312,137 +48519,274 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -96(R12), Y9, Y4
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -128(R12), Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -224(R12), Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Y9
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VPMOVZXWD   -48(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS (R12), Y9, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VPMOVZXWD   16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 32(R12), Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VPMOVZXWD   64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 128(R12), Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	VPMOVZXWD   80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 160(R12), Y9, Y4
+	VFMADD231PS -96(R11), Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VPMOVZXWD   -112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS -224(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 128(R11), Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS 160(R11), Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
+	LEAQ    (SP), DI
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
 	VADDPS  Y7, Y5, Y1
 	VADDPS  Y8, Y6, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, 64(R9)
-	VMOVUPS Y2, 96(R9)
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	LEAQ    (SP), DI
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y2, 96(DI)
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -37451,108 +48795,120 @@ after_tail:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks_2
 
 	// Whole registers.
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y9
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -16(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -32(R12), Y9, Y4
+	VFMADD231PS -32(R11), Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
+	CMPQ        R12, $+16
 	JLT         whole_blocks_2
-	VPMOVZXWD   -32(R11), Y9
+	VPMOVZXWD   -32(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -64(R12), Y9, Y3
+	VFMADD231PS -64(R11), Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+40
+	CMPQ        R12, $+40
 	JLT         whole_blocks_2
-	VPMOVZXWD   -80(R11), Y9
+	VPMOVZXWD   -80(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -160(R12), Y9, Y2
+	VFMADD231PS -160(R11), Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks_2
-	VPMOVZXWD   -96(R11), Y9
+	VPMOVZXWD   -96(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS -192(R12), Y9, Y1
+	VFMADD231PS -192(R11), Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
-	CMPQ    R9, $+64
-	JLT     after_blocks_2
+	CMPQ    DI, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_2:
-	VPMOVZXWD   32(R11), Y9
+blocks_5:
+	VPMOVZXWD   32(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 64(R12), Y9, Y1
+	VFMADD231PS 64(R11), Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
-	VPMOVZXWD   48(R11), Y9
+	VPMOVZXWD   48(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 96(R12), Y9, Y2
+	VFMADD231PS 96(R11), Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	VPMOVZXWD   96(R11), Y9
+	VPMOVZXWD   96(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 192(R12), Y9, Y3
+	VFMADD231PS 192(R11), Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	VPMOVZXWD   112(R11), Y9
+	VPMOVZXWD   112(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS 224(R12), Y9, Y4
+	VFMADD231PS 224(R11), Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
-	JGE         blocks_2
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VADDPS  (R9), Y1, Y1
-	VADDPS  32(R9), Y2, Y2
+	LEAQ    (SP), DI
+	VADDPS  (DI), Y1, Y1
+	VADDPS  32(DI), Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VADDPS  Y7, Y5, Y2
 	VADDPS  Y8, Y6, Y3
-	LEAQ    (SP), R9
-	VADDPS  64(R9), Y2, Y2
-	VADDPS  96(R9), Y3, Y3
+	LEAQ    (SP), DI
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 256(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -37584,36 +48940,36 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
-	MOVQ        squares+8(FP), R8
+	MOVQ        squares+8(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     256(BX), Y1
 	VMOVUPS     384(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -37645,29 +49001,29 @@ after_whole_2:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_3
 
 not_whole_2:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1_2:
 after_whole_3:
@@ -37681,60 +49037,60 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VPMOVZXWD    X9, Y9
 	VPSLLD       $0x10, Y9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X11
+	ADDQ         $-4, R11
+	VMOVSS       (R11), X11
 	VPUNPCKLDQ   X10, X11, X10
 
 after_load1_2:
-	TESTQ       $+2, R9
+	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load4_2:
@@ -37766,15 +49122,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -37783,120 +49138,257 @@ rows:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x02, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VFMADD231PS -64(R12), Z9, Z4
-	VFMADD231PS Z9, Z9, Z8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VFMADD231PS -128(R12), Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VFMADD231PS -192(R12), Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Z9
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -32(R10), Z9
 	VPSLLD      $0x10, Z9, Z9
-	VFMADD231PS (R12), Z9, Z1
-	VFMADD231PS Z9, Z9, Z5
-	VPMOVZXWD   32(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VFMADD231PS 64(R12), Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-	VPMOVZXWD   64(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VFMADD231PS 128(R12), Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	VPMOVZXWD   96(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VFMADD231PS 192(R12), Z9, Z4
+	VFMADD231PS -64(R11), Z9, Z4
 	VFMADD231PS Z9, Z9, Z8
-	ADDQ        $+128, R11
-	ADDQ        $+256, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS -128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS -192(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS (R11), Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 64(R11), Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 128(R11), Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS 192(R11), Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -37908,28 +49400,40 @@ after_tail:
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z1, (R8)
 	VMOVUPS Z2, 1024(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -38001,24 +49505,24 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	MOVQ     DI, R9
+	MOVQ     R8, R9
 	SHLQ     $0x02, R9
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z1, K1, (R8)
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
-	MOVQ         squares+8(FP), R8
+	MOVQ         squares+8(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      1024(BX), Z1
 	VMOVUPS      1536(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -38090,17 +49594,17 @@ after_whole_2:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_3
 
 not_whole_2:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -38112,25 +49616,25 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z9
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z9
 	VPMOVZXWD    Y9, Z9
 	VPSLLD       $0x10, Z9, Z9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Z10
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
 	VPCMPD       $0x01, Z10, Z11, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z10
 	VBLENDMPS    Z9, Z10, K1, Z9
-	SHLQ         $0x02, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z10
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z10
 	VFMADD231PS  Z10, Z9, Z1
 	VFMADD231PS  Z9, Z9, Z5
 	JMP          after_tail
@@ -38169,15 +49673,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -38186,144 +49689,293 @@ rows:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	CMPQ        R13, $+24
-	JLT         whole_blocks
-	VPMOVZXWD   -48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -48(R12), Y10
-	VFMADD231PS Y10, Y9, Y4
-	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -64(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+56
-	JLT         whole_blocks
-	VPMOVZXWD   -112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -112(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Y9
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	CMPQ        R12, $+24
+	JLT         whole_blocks
+	VPMOVZXWD   -48(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   (R12), Y10
-	VFMADD231PS Y10, Y9, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VPMOVZXWD   16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   16(R12), Y10
-	VFMADD231PS Y10, Y9, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VPMOVZXWD   64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   64(R12), Y10
-	VFMADD231PS Y10, Y9, Y3
-	VFMADD231PS Y9, Y9, Y7
-	VPMOVZXWD   80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   80(R12), Y10
+	VCVTPH2PS   -48(R11), Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	CMPQ        R12, $+56
+	JLT         whole_blocks
+	VPMOVZXWD   -112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   -112(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+7, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y10, Y9, Y1
+	VFMADD231PS Y9, Y9, Y5
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   16(R11), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y9, Y9, Y6
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   64(R11), Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y9, Y9, Y7
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VCVTPH2PS   80(R11), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+7, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
+	LEAQ    (SP), DI
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
 	VADDPS  Y7, Y5, Y1
 	VADDPS  Y8, Y6, Y2
-	LEAQ    (SP), R9
-	VMOVUPS Y1, 64(R9)
-	VMOVUPS Y2, 96(R9)
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	LEAQ    (SP), DI
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y2, 96(DI)
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -38332,116 +49984,128 @@ after_tail:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	VMOVAPS Y0, Y8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+56, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+56, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks_2
 
 	// Whole registers.
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -16(R11), Y9
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -16(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -16(R12), Y10
+	VCVTPH2PS   -16(R11), Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
-	CMPQ        R13, $+16
+	CMPQ        R12, $+16
 	JLT         whole_blocks_2
-	VPMOVZXWD   -32(R11), Y9
+	VPMOVZXWD   -32(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -32(R12), Y10
+	VCVTPH2PS   -32(R11), Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	CMPQ        R13, $+40
+	CMPQ        R12, $+40
 	JLT         whole_blocks_2
-	VPMOVZXWD   -80(R11), Y9
+	VPMOVZXWD   -80(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -80(R12), Y10
+	VCVTPH2PS   -80(R11), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks_2
-	VPMOVZXWD   -96(R11), Y9
+	VPMOVZXWD   -96(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   -96(R12), Y10
+	VCVTPH2PS   -96(R11), Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
 
 whole_blocks_2:
-	CMPQ    R9, $+64
-	JLT     after_blocks_2
+	CMPQ    DI, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_2:
-	VPMOVZXWD   32(R11), Y9
+blocks_5:
+	VPMOVZXWD   32(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   32(R12), Y10
+	VCVTPH2PS   32(R11), Y10
 	VFMADD231PS Y10, Y9, Y1
 	VFMADD231PS Y9, Y9, Y5
-	VPMOVZXWD   48(R11), Y9
+	VPMOVZXWD   48(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   48(R12), Y10
+	VCVTPH2PS   48(R11), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y9, Y9, Y6
-	VPMOVZXWD   96(R11), Y9
+	VPMOVZXWD   96(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   96(R12), Y10
+	VCVTPH2PS   96(R11), Y10
 	VFMADD231PS Y10, Y9, Y3
 	VFMADD231PS Y9, Y9, Y7
-	VPMOVZXWD   112(R11), Y9
+	VPMOVZXWD   112(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
-	VCVTPH2PS   112(R12), Y10
+	VCVTPH2PS   112(R11), Y10
 	VFMADD231PS Y10, Y9, Y4
 	VFMADD231PS Y9, Y9, Y8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
-	JGE         blocks_2
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y4, Y2, Y2
-	LEAQ    (SP), R9
-	VADDPS  (R9), Y1, Y1
-	VADDPS  32(R9), Y2, Y2
+	LEAQ    (SP), DI
+	VADDPS  (DI), Y1, Y1
+	VADDPS  32(DI), Y2, Y2
 	VADDPS  Y2, Y1, Y1
 	VADDPS  Y7, Y5, Y2
 	VADDPS  Y8, Y6, Y3
-	LEAQ    (SP), R9
-	VADDPS  64(R9), Y2, Y2
-	VADDPS  96(R9), Y3, Y3
+	LEAQ    (SP), DI
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 256(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y1
 	VMOVUPS     128(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -38473,36 +50137,36 @@ after_rewind:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1:
 after_whole_2:
-	MOVQ        squares+8(FP), R8
+	MOVQ        squares+8(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     256(BX), Y1
 	VMOVUPS     384(BX), Y2
 	VINSERTF128 $0x01, X2, Y1, Y3
@@ -38534,29 +50198,29 @@ after_whole_2:
 	VPSRLQ      $0x20, Y1, Y1
 	VPBLENDD    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y1, (DI)
 	JMP         after_whole_3
 
 not_whole_2:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
-	VMOVSD    X1, (R8)
+	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)
 
 after_store1_2:
 after_whole_3:
@@ -38570,61 +50234,61 @@ after_groups:
 
 tail:
 	VMOVAPS    Y0, Y9
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X10
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X10
 	VPUNPCKLWD X9, X10, X9
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X10
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X10
 	VPUNPCKLDQ X9, X10, X9
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X10
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load4:
 	VPMOVZXWD    X9, Y9
 	VPSLLD       $0x10, Y9, Y9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Y10
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
 	VMOVUPS      each_80000000<>+0(SB), Y11
 	VBLENDVPS    Y10, Y9, Y11, Y9
 	VMOVAPS      Y0, Y10
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X11
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X11
 	VPUNPCKLWD   X10, X11, X10
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4_2:
@@ -38657,15 +50321,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -38674,127 +50337,276 @@ rows:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	VMOVAPS Z0, Z8
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
-
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
-
-after_along:
-after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VPMOVZXWD   -32(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VCVTPH2PS   -32(R12), Z10
-	VFMADD231PS Z10, Z9, Z4
-	VFMADD231PS Z9, Z9, Z8
-	CMPQ        R13, $+32
-	JLT         whole_blocks
-	VPMOVZXWD   -64(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VCVTPH2PS   -64(R12), Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	CMPQ        R13, $+48
-	JLT         whole_blocks
-	VPMOVZXWD   -96(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VCVTPH2PS   -96(R12), Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-
-whole_blocks:
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
+	JNE        after_spread
+	MOVQ       R10, R13
 	ANDQ       $-16384, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+16383, R14
 	SHRQ       $0x02, R14
 	ADDQ       R14, R13
-	MOVQ       R11, R14
+	MOVQ       R10, R14
 	ANDQ       $+128, R14
 	SHLQ       $0x06, R14
 	ADDQ       R14, R13
 	PREFETCHT1 16384(R13)
 	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-after_along_2:
-after_far_2:
-	VPMOVZXWD   (R11), Z9
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
+
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
+after_far:
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VPMOVZXWD   -32(R10), Z9
 	VPSLLD      $0x10, Z9, Z9
-	VCVTPH2PS   (R12), Z10
-	VFMADD231PS Z10, Z9, Z1
-	VFMADD231PS Z9, Z9, Z5
-	VPMOVZXWD   32(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VCVTPH2PS   32(R12), Z10
-	VFMADD231PS Z10, Z9, Z2
-	VFMADD231PS Z9, Z9, Z6
-	VPMOVZXWD   64(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VCVTPH2PS   64(R12), Z10
-	VFMADD231PS Z10, Z9, Z3
-	VFMADD231PS Z9, Z9, Z7
-	VPMOVZXWD   96(R11), Z9
-	VPSLLD      $0x10, Z9, Z9
-	VCVTPH2PS   96(R12), Z10
+	VCVTPH2PS   -32(R11), Z10
 	VFMADD231PS Z10, Z9, Z4
 	VFMADD231PS Z9, Z9, Z8
+	CMPQ        R12, $+32
+	JLT         whole_blocks
+	VPMOVZXWD   -64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   -64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	CMPQ        R12, $+48
+	JLT         whole_blocks
+	VPMOVZXWD   -96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   -96(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+
+whole_blocks:
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VPMOVZXWD   (R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VPMOVZXWD   (R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VPMOVZXWD   (R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD   (R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VFMADD231PS Z9, Z9, Z5
+	VPMOVZXWD   32(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   32(R11), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VFMADD231PS Z9, Z9, Z6
+	VPMOVZXWD   64(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   64(R11), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VFMADD231PS Z9, Z9, Z7
+	VPMOVZXWD   96(R10), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VCVTPH2PS   96(R11), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VFMADD231PS Z9, Z9, Z8
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -38806,28 +50618,40 @@ after_tail:
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z1, (R8)
 	VMOVUPS Z2, 1024(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z1
 	VMOVUPS      512(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -38899,24 +50723,24 @@ after_rewind:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	MOVQ     DI, R9
+	MOVQ     R8, R9
 	SHLQ     $0x02, R9
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z1, K1, (R8)
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_2:
-	MOVQ         squares+8(FP), R8
+	MOVQ         squares+8(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      1024(BX), Z1
 	VMOVUPS      1536(BX), Z2
 	VINSERTF64X4 $0x01, Y2, Z1, Z3
@@ -38988,17 +50812,17 @@ after_whole_2:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z4
 	VPERMI2PS    Z2, Z1, Z4
 	VADDPS       Z4, Z3, Z1
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z1, (DI)
 	JMP          after_whole_3
 
 not_whole_2:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z1, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -39010,25 +50834,25 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z9
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z9
 	VPMOVZXWD    Y9, Z9
 	VPSLLD       $0x10, Z9, Z9
-	VMOVQ        R9, X10
+	VMOVQ        DI, X10
 	VBROADCASTSS X10, Z10
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z11
 	VPCMPD       $0x01, Z10, Z11, K1
 	VBROADCASTSD each_80000000<>+0(SB), Z10
 	VBLENDMPS    Z9, Z10, K1, Z9
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z10
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z10
 	VCVTPH2PS    Y10, Z10
 	VFMADD231PS  Z10, Z9, Z1
 	VFMADD231PS  Z9, Z9, Z5
@@ -39069,15 +50893,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x03, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x03, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -39086,50 +50909,75 @@ rows:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	CMPQ        R13, $+32
+after_ways:
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	CMPQ        R12, $+32
 	JLT         whole_blocks
-	VMOVUPS     -64(R11), Y10
-	VMOVUPS     -64(R12), Y11
+	VMOVUPS     -64(R10), Y10
+	VMOVUPS     -64(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y4
@@ -39140,39 +50988,31 @@ after_far:
 	VFMADD231PS Y10, Y10, Y9
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
-
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Y10
-	VMOVUPS     (R12), Y11
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y2
@@ -39181,8 +51021,8 @@ after_far_2:
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y3
 	VFMADD231PS Y10, Y10, Y7
-	VMOVUPS     64(R11), Y10
-	VMOVUPS     64(R12), Y11
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y4
@@ -39191,30 +51031,162 @@ after_far_2:
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y5
 	VFMADD231PS Y10, Y10, Y9
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+15, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VFMADD231PS Y10, Y10, Y7
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VFMADD231PS Y10, Y10, Y9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VFMADD231PS Y10, Y10, Y7
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VFMADD231PS Y10, Y10, Y9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VFMADD231PS Y12, Y12, Y6
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y3
+	VFMADD231PS Y10, Y10, Y7
+	VMOVUPS     64(R10), Y10
+	VMOVUPS     64(R11), Y11
+	VPSLLD      $0x10, Y10, Y12
+	VPSLLD      $0x10, Y11, Y13
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y12, Y12, Y8
+	VPAND       Y0, Y10, Y10
+	VPAND       Y0, Y11, Y11
+	VFMADD231PS Y11, Y10, Y5
+	VFMADD231PS Y10, Y10, Y9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+15, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y5, Y3, Y3
-	LEAQ    (SP), R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
+	LEAQ    (SP), DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
 	VADDPS  Y8, Y6, Y2
 	VADDPS  Y9, Y7, Y3
-	LEAQ    (SP), R9
-	VMOVUPS Y2, 64(R9)
-	VMOVUPS Y3, 96(R9)
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	LEAQ    (SP), DI
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Y1, Y2
 	VMOVAPS Y1, Y3
 	VMOVAPS Y1, Y4
@@ -39223,22 +51195,22 @@ after_tail:
 	VMOVAPS Y1, Y7
 	VMOVAPS Y1, Y8
 	VMOVAPS Y1, Y9
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+48, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+48, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks_2
 
 	// Whole registers.
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R12
-	VMOVUPS     -32(R11), Y10
-	VMOVUPS     -32(R12), Y11
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R10
+	MOVQ        R12, R13
+	SHLQ        $0x01, R13
+	ADDQ        R13, R11
+	VMOVUPS     -32(R10), Y10
+	VMOVUPS     -32(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y4
@@ -39247,10 +51219,10 @@ after_tail:
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y5
 	VFMADD231PS Y10, Y10, Y9
-	CMPQ        R13, $+48
+	CMPQ        R12, $+48
 	JLT         whole_blocks_2
-	VMOVUPS     -96(R11), Y10
-	VMOVUPS     -96(R12), Y11
+	VMOVUPS     -96(R10), Y10
+	VMOVUPS     -96(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y2
@@ -39261,13 +51233,13 @@ after_tail:
 	VFMADD231PS Y10, Y10, Y7
 
 whole_blocks_2:
-	CMPQ    R9, $+64
-	JLT     after_blocks_2
+	CMPQ    DI, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_2:
-	VMOVUPS     32(R11), Y10
-	VMOVUPS     32(R12), Y11
+blocks_5:
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y2
@@ -39276,8 +51248,8 @@ blocks_2:
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y3
 	VFMADD231PS Y10, Y10, Y7
-	VMOVUPS     96(R11), Y10
-	VMOVUPS     96(R12), Y11
+	VMOVUPS     96(R10), Y10
+	VMOVUPS     96(R11), Y11
 	VPSLLD      $0x10, Y10, Y12
 	VPSLLD      $0x10, Y11, Y13
 	VFMADD231PS Y13, Y12, Y4
@@ -39286,49 +51258,61 @@ blocks_2:
 	VPAND       Y0, Y11, Y11
 	VFMADD231PS Y11, Y10, Y5
 	VFMADD231PS Y10, Y10, Y9
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
-	JGE         blocks_2
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y5, Y3, Y3
-	LEAQ    (SP), R9
-	VADDPS  (R9), Y2, Y2
-	VADDPS  32(R9), Y3, Y3
+	LEAQ    (SP), DI
+	VADDPS  (DI), Y2, Y2
+	VADDPS  32(DI), Y3, Y3
 	VADDPS  Y8, Y6, Y4
 	VADDPS  Y9, Y7, Y5
-	LEAQ    (SP), R9
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
+	LEAQ    (SP), DI
+	VADDPS  64(DI), Y4, Y4
+	VADDPS  96(DI), Y5, Y5
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 256(R8)
 	VMOVUPS Y4, 512(R8)
 	VMOVUPS Y5, 768(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+32, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+127, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+127, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ        R8, R10
+after_in_turn:
+	CMPQ        R8, R9
 	JLT         rows
-	MOVQ        dst+0(FP), R8
+	SUBQ        BX, R8
+	SHRQ        $0x05, R8
+	MOVQ        dst+0(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     (BX), Y2
 	VMOVUPS     128(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -39392,36 +51376,36 @@ after_rewind:
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y3, Y2, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_2
 
 not_whole:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1:
 after_whole_2:
-	MOVQ        squares+8(FP), R8
+	MOVQ        squares+8(FP), DI
 	MOVQ        CX, R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, R8
+	ADDQ        R9, DI
 	VMOVUPS     512(BX), Y2
 	VMOVUPS     640(BX), Y3
 	VINSERTF128 $0x01, X3, Y2, Y4
@@ -39485,29 +51469,29 @@ after_whole_2:
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y3, Y2, Y2
-	CMPQ        DI, $+8
+	CMPQ        R8, $+8
 	JNE         not_whole_2
-	VMOVUPS     Y2, (R8)
+	VMOVUPS     Y2, (DI)
 	JMP         after_whole_3
 
 not_whole_2:
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
-	VMOVSD    X2, (R8)
+	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)
 
 after_store1_2:
 after_whole_3:
@@ -39521,73 +51505,73 @@ after_groups:
 
 tail:
 	VMOVAPS    Y1, Y10
-	MOVQ       R9, R13
-	SHLQ       $0x01, R13
-	ADDQ       R13, R11
-	TESTQ      $+1, R9
+	MOVQ       DI, R12
+	SHLQ       $0x01, R12
+	ADDQ       R12, R10
+	TESTQ      $+1, DI
 	JEQ        after_load1
-	ADDQ       $-2, R11
-	MOVWQZX    (R11), R13
-	VMOVQ      R13, X11
+	ADDQ       $-2, R10
+	MOVWQZX    (R10), R12
+	VMOVQ      R12, X11
 	VPUNPCKLWD X10, X11, X10
 
 after_load1:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X11
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X11
 	VPUNPCKLDQ X10, X11, X10
 
 after_load2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X11
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X11
 	VPUNPCKLQDQ X10, X11, X10
 
 after_load4:
-	TESTQ       $+8, R9
+	TESTQ       $+8, DI
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X11
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X11
 	VINSERTF128 $0x01, X10, Y11, Y10
 
 after_load8:
-	VMOVQ        R9, X11
+	VMOVQ        DI, X11
 	VPBROADCASTW X11, Y11
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y11, Y11
 	VMOVUPS      each_8000<>+0(SB), Y12
 	VPBLENDVB    Y11, Y10, Y12, Y10
 	VMOVAPS      Y1, Y11
-	MOVQ         R9, R11
-	SHLQ         $0x01, R11
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
+	MOVQ         DI, R10
+	SHLQ         $0x01, R10
+	ADDQ         R10, R11
+	TESTQ        $+1, DI
 	JEQ          after_load1_2
-	ADDQ         $-2, R12
-	MOVWQZX      (R12), R11
-	VMOVQ        R11, X12
+	ADDQ         $-2, R11
+	MOVWQZX      (R11), R10
+	VMOVQ        R10, X12
 	VPUNPCKLWD   X11, X12, X11
 
 after_load1_2:
-	TESTQ      $+2, R9
+	TESTQ      $+2, DI
 	JEQ        after_load2_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X12
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X12
 	VPUNPCKLDQ X11, X12, X11
 
 after_load2_2:
-	TESTQ       $+4, R9
+	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X12
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X12
 	VPUNPCKLQDQ X11, X12, X11
 
 after_load4_2:
-	TESTQ       $+8, R9
+	TESTQ       $+8, DI
 	JEQ         after_load8_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X12
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X12
 	VINSERTF128 $0x01, X11, Y12, Y11
 
 after_load8_2:
@@ -39626,15 +51610,14 @@ groups:
 
 after_whole:
 	MOVQ BX, R8
-	MOVQ DI, R9
-	SHLQ $0x04, R9
-	SHLQ $0x02, R9
-	MOVQ BX, R10
-	ADDQ R9, R10
+	SHLQ $0x04, DI
+	SHLQ $0x02, DI
+	MOVQ BX, R9
+	ADDQ DI, R9
 
 rows:
-	MOVQ    w+32(FP), R9
-	MOVQ    (R9), R9
+	MOVQ    w+32(FP), DI
+	MOVQ    (DI), DI
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
@@ -39643,47 +51626,72 @@ rows:
 	VMOVAPS Z1, Z7
 	VMOVAPS Z1, Z8
 	VMOVAPS Z1, Z9
-	MOVQ    AX, R11
-	MOVQ    x+24(FP), R12
-	MOVQ    R9, R13
-	ANDQ    $+32, R13
-	CMPQ    R13, $+0
+	MOVQ    AX, R10
+	MOVQ    x+24(FP), R11
+	MOVQ    DI, R12
+	ANDQ    $+32, R12
+	CMPQ    R12, $+0
 	JEQ     whole_blocks
 
 	// Whole registers.
 	CMPQ       DX, $+0
 	JEQ        after_far
 	CMPQ       DX, $-1
-	JEQ        not_along
-	MOVQ       R11, R14
-	ADDQ       DX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	JMP        after_along
+	JNE        after_spread
+	MOVQ       R10, R13
+	ANDQ       $-16384, R13
+	MOVQ       R10, R14
+	ANDQ       $+16383, R14
+	SHRQ       $0x02, R14
+	ADDQ       R14, R13
+	MOVQ       R10, R14
+	ANDQ       $+128, R14
+	SHLQ       $0x06, R14
+	ADDQ       R14, R13
+	PREFETCHT1 16384(R13)
+	PREFETCHT1 20480(R13)
+	JMP        after_ways
 
-not_along:
-	MOVQ       R11, R14
-	ANDQ       $-16384, R14
-	MOVQ       R11, R15
-	ANDQ       $+16383, R15
-	SHRQ       $0x02, R15
-	ADDQ       R15, R14
-	MOVQ       R11, R15
-	ANDQ       $+128, R15
-	SHLQ       $0x06, R15
-	ADDQ       R15, R14
-	PREFETCHT1 16384(R14)
-	PREFETCHT1 20480(R14)
+after_spread:
+	MOVQ       w+32(FP), R13
+	MOVQ       32(R13), R13
+	CMPQ       R13, $+0
+	JEQ        after_every_stream
+	MOVQ       R10, R13
+	SUBQ       AX, R13
+	SHRQ       $0x02, R13
+	ADDQ       AX, R13
+	ADDQ       DX, R13
+	MOVQ       w+32(FP), R14
+	MOVQ       8(R14), R14
+	SHLQ       $0x01, R14
+	PREFETCHT1 (R13)
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       R14, R15
+	PREFETCHT1 (R15)
+	ADDQ       $+32, R13
+	JMP        after_ways
 
-after_along:
+after_every_stream:
+	MOVQ       R10, R13
+	ADDQ       DX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	JMP        after_ways
+
 after_far:
-	MOVQ        R13, R14
-	SHLQ        $0x01, R14
-	ADDQ        R14, R11
+after_ways:
+	MOVQ        R12, R13
 	SHLQ        $0x01, R13
-	ADDQ        R13, R12
-	VMOVUPS     -64(R11), Z10
-	VMOVUPS     -64(R12), Z11
+	ADDQ        R13, R10
+	SHLQ        $0x01, R12
+	ADDQ        R12, R11
+	VMOVUPS     -64(R10), Z10
+	VMOVUPS     -64(R11), Z11
 	VPSLLD      $0x10, Z10, Z12
 	VPSLLD      $0x10, Z11, Z13
 	VFMADD231PS Z13, Z12, Z4
@@ -39694,39 +51702,31 @@ after_far:
 	VFMADD231PS Z10, Z10, Z9
 
 whole_blocks:
-	CMPQ    R9, $+64
+	CMPQ    DI, $+64
+	JLT     after_some_blocks
+	CMPQ    DX, $+0
+	JEQ     after_far_2
+	CMPQ    DX, $-1
+	JNE     after_spread_2
+	CMPQ    DI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	CMPQ       DX, $+0
-	JEQ        after_far_2
-	CMPQ       DX, $-1
-	JEQ        not_along_2
-	MOVQ       R11, R13
-	ADDQ       DX, R13
-	PREFETCHT1 (R13)
-	PREFETCHT1 64(R13)
-	JMP        after_along_2
-
-not_along_2:
-	MOVQ       R11, R13
-	ANDQ       $-16384, R13
-	MOVQ       R11, R14
-	ANDQ       $+16383, R14
-	SHRQ       $0x02, R14
-	ADDQ       R14, R13
-	MOVQ       R11, R14
-	ANDQ       $+128, R14
-	SHLQ       $0x06, R14
-	ADDQ       R14, R13
-	PREFETCHT1 16384(R13)
-	PREFETCHT1 20480(R13)
-
-after_along_2:
-after_far_2:
-	VMOVUPS     (R11), Z10
-	VMOVUPS     (R12), Z11
+	MOVQ        R10, R12
+	ANDQ        $-16384, R12
+	MOVQ        R10, R13
+	ANDQ        $+16383, R13
+	SHRQ        $0x02, R13
+	ADDQ        R13, R12
+	MOVQ        R10, R13
+	ANDQ        $+128, R13
+	SHLQ        $0x06, R13
+	ADDQ        R13, R12
+	PREFETCHT1  16384(R12)
+	PREFETCHT1  20480(R12)
+	VMOVUPS     (R10), Z10
+	VMOVUPS     (R11), Z11
 	VPSLLD      $0x10, Z10, Z12
 	VPSLLD      $0x10, Z11, Z13
 	VFMADD231PS Z13, Z12, Z2
@@ -39735,8 +51735,8 @@ after_far_2:
 	VPANDD      Z0, Z11, Z11
 	VFMADD231PS Z11, Z10, Z3
 	VFMADD231PS Z10, Z10, Z7
-	VMOVUPS     64(R11), Z10
-	VMOVUPS     64(R12), Z11
+	VMOVUPS     64(R10), Z10
+	VMOVUPS     64(R11), Z11
 	VPSLLD      $0x10, Z10, Z12
 	VPSLLD      $0x10, Z11, Z13
 	VFMADD231PS Z13, Z12, Z4
@@ -39745,15 +51745,147 @@ after_far_2:
 	VPANDD      Z0, Z11, Z11
 	VFMADD231PS Z11, Z10, Z5
 	VFMADD231PS Z10, Z10, Z9
+	ADDQ        $+128, R10
 	ADDQ        $+128, R11
-	ADDQ        $+128, R12
-	ADDQ        $-64, R9
-	CMPQ        R9, $+64
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
 	JGE         blocks
 
 after_blocks:
-	ANDQ $+31, R9
-	CMPQ R9, $+0
+	JMP after_ways_2
+
+after_spread_2:
+	MOVQ    w+32(FP), R12
+	MOVQ    32(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_every_stream_2
+	MOVQ    R10, R12
+	SUBQ    AX, R12
+	SHRQ    $0x02, R12
+	ADDQ    AX, R12
+	ADDQ    DX, R12
+	MOVQ    w+32(FP), R13
+	MOVQ    8(R13), R13
+	SHLQ    $0x01, R13
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	PREFETCHT1  (R12)
+	MOVQ        R12, R14
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        R13, R14
+	PREFETCHT1  (R14)
+	ADDQ        $+32, R12
+	VMOVUPS     (R10), Z10
+	VMOVUPS     (R11), Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPSLLD      $0x10, Z11, Z13
+	VFMADD231PS Z13, Z12, Z2
+	VFMADD231PS Z12, Z12, Z6
+	VPANDD      Z0, Z10, Z10
+	VPANDD      Z0, Z11, Z11
+	VFMADD231PS Z11, Z10, Z3
+	VFMADD231PS Z10, Z10, Z7
+	VMOVUPS     64(R10), Z10
+	VMOVUPS     64(R11), Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPSLLD      $0x10, Z11, Z13
+	VFMADD231PS Z13, Z12, Z4
+	VFMADD231PS Z12, Z12, Z8
+	VPANDD      Z0, Z10, Z10
+	VPANDD      Z0, Z11, Z11
+	VFMADD231PS Z11, Z10, Z5
+	VFMADD231PS Z10, Z10, Z9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	JMP after_ways_2
+
+after_every_stream_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ        R10, R12
+	ADDQ        DX, R12
+	PREFETCHT1  (R12)
+	PREFETCHT1  64(R12)
+	VMOVUPS     (R10), Z10
+	VMOVUPS     (R11), Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPSLLD      $0x10, Z11, Z13
+	VFMADD231PS Z13, Z12, Z2
+	VFMADD231PS Z12, Z12, Z6
+	VPANDD      Z0, Z10, Z10
+	VPANDD      Z0, Z11, Z11
+	VFMADD231PS Z11, Z10, Z3
+	VFMADD231PS Z10, Z10, Z7
+	VMOVUPS     64(R10), Z10
+	VMOVUPS     64(R11), Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPSLLD      $0x10, Z11, Z13
+	VFMADD231PS Z13, Z12, Z4
+	VFMADD231PS Z12, Z12, Z8
+	VPANDD      Z0, Z10, Z10
+	VPANDD      Z0, Z11, Z11
+	VFMADD231PS Z11, Z10, Z5
+	VFMADD231PS Z10, Z10, Z9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	JMP after_ways_2
+
+after_far_2:
+	CMPQ    DI, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS     (R10), Z10
+	VMOVUPS     (R11), Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPSLLD      $0x10, Z11, Z13
+	VFMADD231PS Z13, Z12, Z2
+	VFMADD231PS Z12, Z12, Z6
+	VPANDD      Z0, Z10, Z10
+	VPANDD      Z0, Z11, Z11
+	VFMADD231PS Z11, Z10, Z3
+	VFMADD231PS Z10, Z10, Z7
+	VMOVUPS     64(R10), Z10
+	VMOVUPS     64(R11), Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPSLLD      $0x10, Z11, Z13
+	VFMADD231PS Z13, Z12, Z4
+	VFMADD231PS Z12, Z12, Z8
+	VPANDD      Z0, Z10, Z10
+	VPANDD      Z0, Z11, Z11
+	VFMADD231PS Z11, Z10, Z5
+	VFMADD231PS Z10, Z10, Z9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_4
+
+after_blocks_4:
+after_ways_2:
+after_some_blocks:
+	ANDQ $+31, DI
+	CMPQ DI, $+0
 	JNE  tail
 
 after_tail:
@@ -39765,28 +51897,40 @@ after_tail:
 	VMOVUPS Z3, 1024(R8)
 	VMOVUPS Z4, 2048(R8)
 	VMOVUPS Z5, 3072(R8)
-	MOVQ    w+32(FP), R9
-	MOVQ    8(R9), R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, AX
+	MOVQ    w+32(FP), DI
+	MOVQ    8(DI), DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, AX
 	ADDQ    $+64, R8
-	MOVQ    R8, R9
-	SUBQ    BX, R9
-	ANDQ    $+255, R9
-	CMPQ    R9, $+0
+	MOVQ    w+32(FP), DI
+	MOVQ    16(DI), DI
+	CMPQ    DI, $+0
+	JEQ     after_in_turn
+	MOVQ    w+32(FP), DI
+	MOVQ    32(DI), DI
+	SUBQ    DI, DX
+	MOVQ    R8, DI
+	SUBQ    BX, DI
+	ANDQ    $+255, DI
+	CMPQ    DI, $+0
 	JNE     after_rewind
-	MOVQ    w+32(FP), R9
-	MOVQ    16(R9), R9
-	SHLQ    $0x01, R9
-	SUBQ    R9, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    16(DX), DX
+	SHLQ    $0x01, DX
+	SUBQ    DX, AX
+	MOVQ    w+32(FP), DX
+	MOVQ    24(DX), DX
 
 after_rewind:
-	CMPQ         R8, R10
+after_in_turn:
+	CMPQ         R8, R9
 	JLT          rows
-	MOVQ         dst+0(FP), R8
+	SUBQ         BX, R8
+	SHRQ         $0x06, R8
+	MOVQ         dst+0(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      (BX), Z2
 	VMOVUPS      512(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -39930,24 +52074,24 @@ after_rewind:
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
 	VADDPS       Z3, Z2, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_2
 
 not_whole:
-	MOVQ     DI, R9
+	MOVQ     R8, R9
 	SHLQ     $0x02, R9
 	MOVQ     $-1, R10
 	BZHIQ    R9, R10, R9
 	KMOVQ    R9, K1
-	VMOVDQU8 Z2, K1, (R8)
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_2:
-	MOVQ         squares+8(FP), R8
+	MOVQ         squares+8(FP), DI
 	MOVQ         CX, R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, R8
+	ADDQ         R9, DI
 	VMOVUPS      2048(BX), Z2
 	VMOVUPS      2560(BX), Z3
 	VINSERTF64X4 $0x01, Y3, Z2, Z4
@@ -40091,17 +52235,17 @@ after_whole_2:
 	VPERMI2PS    Z4, Z3, Z6
 	VADDPS       Z6, Z5, Z3
 	VADDPS       Z3, Z2, Z2
-	CMPQ         DI, $+16
+	CMPQ         R8, $+16
 	JNE          not_whole_2
-	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z2, (DI)
 	JMP          after_whole_3
 
 not_whole_2:
-	SHLQ     $0x02, DI
+	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
-	BZHIQ    DI, R9, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R8)
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
 
 after_whole_3:
 	ADDQ $+16, CX
@@ -40113,23 +52257,23 @@ after_groups:
 	RET
 
 tail:
-	MOVQ         R9, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z10
-	VMOVQ        R9, X11
+	MOVQ         DI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z10
+	VMOVQ        DI, X11
 	VPBROADCASTW X11, Z11
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z12
 	VPCMPW       $0x01, Z11, Z12, K1
 	VBROADCASTSD each_8000<>+0(SB), Z11
 	VPBLENDMW    Z10, Z11, K1, Z10
-	SHLQ         $0x01, R9
-	MOVQ         $-1, R11
-	BZHIQ        R9, R11, R9
-	KMOVQ        R9, K1
-	VMOVDQU8.Z   (R12), K1, Z11
+	SHLQ         $0x01, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (R11), K1, Z11
 	VPSLLD       $0x10, Z10, Z12
 	VPSLLD       $0x10, Z11, Z13
 	VFMADD231PS  Z13, Z12, Z2

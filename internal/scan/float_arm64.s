@@ -12911,13 +12911,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -12934,184 +12934,360 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVQ -16(R10), F18
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F17
-	FMOVQ -32(R10), F18
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F17
-	FMOVQ -48(R10), F18
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F17
-	FMOVQ -64(R10), F18
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVQ -80(R10), F18
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVQ -96(R10), F18
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVQ -112(R10), F18
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVQ -128(R10), F18
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F17
-	FMOVQ -144(R10), F18
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F17
-	FMOVQ -160(R10), F18
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F17
-	FMOVQ -176(R10), F18
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F17
-	FMOVQ -192(R10), F18
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVQ -208(R10), F18
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVQ -224(R10), F18
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVQ -240(R10), F18
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FLDPQ.P 256(R10), (F18, F20)
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVQ -16(R9), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F17
+	FMOVQ -32(R9), F18
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F17
+	FMOVQ -48(R9), F18
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F17
+	FMOVQ -64(R9), F18
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVQ -80(R9), F18
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVQ -96(R9), F18
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVQ -112(R9), F18
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVQ -128(R9), F18
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F17
+	FMOVQ -144(R9), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F17
+	FMOVQ -160(R9), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F17
+	FMOVQ -176(R9), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F17
+	FMOVQ -192(R9), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVQ -208(R9), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVQ -224(R9), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVQ -240(R9), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
-	FLDPQ -224(R9), (F17, F19)
-	FLDPQ -224(R10), (F18, F20)
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
-	FLDPQ -192(R9), (F17, F19)
-	FLDPQ -192(R10), (F18, F20)
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
-	FLDPQ -160(R9), (F17, F19)
-	FLDPQ -160(R10), (F18, F20)
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
-	FLDPQ -128(R9), (F17, F19)
-	FLDPQ -128(R10), (F18, F20)
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
 	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
 	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
-	FLDPQ -96(R9), (F17, F19)
-	FLDPQ -96(R10), (F18, F20)
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
 	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
 	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
-	FLDPQ -64(R9), (F17, F19)
-	FLDPQ -64(R10), (F18, F20)
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
 	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
 	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
-	FLDPQ -32(R9), (F17, F19)
-	FLDPQ -32(R10), (F18, F20)
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
 	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6a // fmla v10.4s, v19.4s, v20.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	WORD $0x4e34ce70 // fmla v16.4s, v19.4s, v20.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -13131,22 +13307,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -13188,38 +13377,38 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -13255,13 +13444,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -13278,224 +13467,475 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVD -8(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F17
-	FMOVD -16(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F17
-	FMOVD -24(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F17
-	FMOVD -32(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVD -40(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVD -48(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVD -56(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVD -64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F17
-	FMOVD -72(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F17
-	FMOVD -80(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F17
-	FMOVD -88(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F17
-	FMOVD -96(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVD -104(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVD -112(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVD -120(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FMOVD 0(R10), F18
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVD -8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	FMOVD 8(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
-	FLDPQ -224(R9), (F17, F19)
-	FMOVD 16(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	FMOVD 24(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
-	FLDPQ -192(R9), (F17, F19)
-	FMOVD 32(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	FMOVD 40(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
-	FLDPQ -160(R9), (F17, F19)
-	FMOVD 48(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	FMOVD 56(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
-	FLDPQ -128(R9), (F17, F19)
-	FMOVD 64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVD 72(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
-	FLDPQ -96(R9), (F17, F19)
-	FMOVD 80(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVD 88(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
-	FLDPQ -64(R9), (F17, F19)
-	FMOVD 96(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVD 104(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
-	FLDPQ -32(R9), (F17, F19)
-	FMOVD 112(R10), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F17
+	FMOVD -16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	FMOVD 120(R10), F17
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F17
+	FMOVD -24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F17
+	FMOVD -32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVD -40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVD -48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVD -56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVD -64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F17
+	FMOVD -72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F17
+	FMOVD -80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F17
+	FMOVD -88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F17
+	FMOVD -96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVD -104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVD -112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVD -120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -13515,22 +13955,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -13572,39 +14025,39 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -13641,13 +14094,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -13664,224 +14117,475 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVD -8(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F17
-	FMOVD -16(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F17
-	FMOVD -24(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F17
-	FMOVD -32(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVD -40(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVD -48(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVD -56(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVD -64(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F17
-	FMOVD -72(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F17
-	FMOVD -80(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F17
-	FMOVD -88(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F17
-	FMOVD -96(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVD -104(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVD -112(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVD -120(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FMOVD 0(R10), F18
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVD -8(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	FMOVD 8(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
-	FLDPQ -224(R9), (F17, F19)
-	FMOVD 16(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	FMOVD 24(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
-	FLDPQ -192(R9), (F17, F19)
-	FMOVD 32(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	FMOVD 40(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
-	FLDPQ -160(R9), (F17, F19)
-	FMOVD 48(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	FMOVD 56(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
-	FLDPQ -128(R9), (F17, F19)
-	FMOVD 64(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVD 72(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
-	FLDPQ -96(R9), (F17, F19)
-	FMOVD 80(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVD 88(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
-	FLDPQ -64(R9), (F17, F19)
-	FMOVD 96(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVD 104(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
-	FLDPQ -32(R9), (F17, F19)
-	FMOVD 112(R10), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F17
+	FMOVD -16(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	FMOVD 120(R10), F17
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F17
+	FMOVD -24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F17
+	FMOVD -32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVD -40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVD -48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVD -56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVD -64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F17
+	FMOVD -72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F17
+	FMOVD -80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F17
+	FMOVD -88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F17
+	FMOVD -96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVD -104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVD -112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVD -120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -13901,22 +14605,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -13958,39 +14675,39 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -14027,13 +14744,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -14050,222 +14767,473 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -16(R10), F18
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVD -16(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -32(R10), F18
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVD -24(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -48(R10), F18
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVD -32(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -64(R10), F18
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVD -40(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -80(R10), F18
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVD -48(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -96(R10), F18
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVD -56(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -112(R10), F18
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVD -64(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -128(R10), F18
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVD -72(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -144(R10), F18
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVD -80(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -160(R10), F18
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVD -88(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -176(R10), F18
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVD -96(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -192(R10), F18
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVD -104(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -208(R10), F18
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVD -112(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -224(R10), F18
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVD -120(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -240(R10), F18
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	AND $128, R9, R12
+	AND $128, R8, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R11, R11
+	B after_ways
 
-after_far_2:
-	FMOVD 0(R9), F17
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ.P 256(R10), (F18, F19)
+	FMOVQ -16(R9), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVD -16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -32(R9), F18
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVD -24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -48(R9), F18
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVD -32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -64(R9), F18
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVD -40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -80(R9), F18
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVD -48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -96(R9), F18
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVD -56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -112(R9), F18
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVD -64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -128(R9), F18
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVD -72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -144(R9), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVD -80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -160(R9), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVD -88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -176(R9), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVD -96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -192(R9), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVD -104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -208(R9), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVD -112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -224(R9), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVD -120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -240(R9), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -224(R10), (F18, F19)
+	FLDPQ -224(R9), (F18, F19)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
-	FMOVD 32(R9), F17
+	FMOVD 32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -192(R10), (F18, F19)
+	FLDPQ -192(R9), (F18, F19)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -160(R10), (F18, F19)
+	FLDPQ -160(R9), (F18, F19)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -128(R10), (F18, F19)
+	FLDPQ -128(R9), (F18, F19)
 	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -96(R10), (F18, F19)
+	FLDPQ -96(R9), (F18, F19)
 	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -64(R10), (F18, F19)
+	FLDPQ -64(R9), (F18, F19)
 	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -32(R10), (F18, F19)
+	FLDPQ -32(R9), (F18, F19)
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
-	ADD $128, R9, R9
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -14285,22 +15253,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -14342,40 +15323,40 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -14411,13 +15392,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -14434,262 +15415,588 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -8(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVD -16(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -16(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVD -24(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -24(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVD -32(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -32(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVD -40(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -40(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVD -48(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -48(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVD -56(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -56(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVD -64(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVD -72(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -72(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVD -80(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -80(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVD -88(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -88(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVD -96(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -96(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVD -104(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -104(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVD -112(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -112(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVD -120(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -120(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	AND $128, R9, R12
+	AND $128, R8, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R11, R11
+	B after_ways
 
-after_far_2:
-	FMOVD 0(R9), F17
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 0(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	FMOVD 8(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 8(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-	FMOVD 16(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	FMOVD 24(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 24(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	FMOVD 32(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 32(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	FMOVD 40(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 40(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	FMOVD 48(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 48(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	FMOVD 56(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 56(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	FMOVD 64(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVD 72(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 72(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	FMOVD 80(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 80(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVD 88(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 88(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	FMOVD 96(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 96(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVD 104(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 104(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	FMOVD 112(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 112(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	FMOVD 120(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 120(R10), F18
+	FMOVD -8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVD -16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVD -24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVD -32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVD -40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVD -48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVD -56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVD -64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVD -72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVD -80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVD -88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVD -96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVD -104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVD -112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVD -120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -14709,22 +16016,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -14766,41 +16086,41 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -14837,13 +16157,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -14860,262 +16180,588 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -8(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVD -16(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -16(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVD -24(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -24(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVD -32(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -32(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVD -40(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -40(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVD -48(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -48(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVD -56(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -56(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVD -64(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -64(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVD -72(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -72(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVD -80(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -80(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVD -88(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -88(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVD -96(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -96(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVD -104(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -104(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVD -112(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -112(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVD -120(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -120(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	AND $128, R9, R12
+	AND $128, R8, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R11, R11
+	B after_ways
 
-after_far_2:
-	FMOVD 0(R9), F17
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 0(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	FMOVD 8(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 8(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-	FMOVD 16(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	FMOVD 24(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 24(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	FMOVD 32(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 32(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	FMOVD 40(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 40(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	FMOVD 48(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 48(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	FMOVD 56(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 56(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	FMOVD 64(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 64(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVD 72(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 72(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	FMOVD 80(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 80(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVD 88(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 88(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	FMOVD 96(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 96(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVD 104(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 104(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	FMOVD 112(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 112(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	FMOVD 120(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 120(R10), F18
+	FMOVD -8(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVD -16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVD -24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVD -32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVD -40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVD -48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVD -56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVD -64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVD -72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVD -80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVD -88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVD -96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVD -104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVD -112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVD -120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD -120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -15135,22 +16781,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -15192,41 +16851,41 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -15263,13 +16922,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -15286,222 +16945,473 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -16(R10), F18
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVD -16(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -32(R10), F18
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVD -24(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -48(R10), F18
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVD -32(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -64(R10), F18
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVD -40(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -80(R10), F18
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVD -48(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -96(R10), F18
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVD -56(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -112(R10), F18
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVD -64(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -128(R10), F18
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVD -72(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -144(R10), F18
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVD -80(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -160(R10), F18
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVD -88(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -176(R10), F18
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVD -96(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -192(R10), F18
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVD -104(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -208(R10), F18
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVD -112(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -224(R10), F18
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVD -120(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -240(R10), F18
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	AND $128, R9, R12
+	AND $128, R8, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R11, R11
+	B after_ways
 
-after_far_2:
-	FMOVD 0(R9), F17
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ.P 256(R10), (F18, F19)
+	FMOVQ -16(R9), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVD -16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -32(R9), F18
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVD -24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -48(R9), F18
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVD -32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -64(R9), F18
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVD -40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -80(R9), F18
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVD -48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -96(R9), F18
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVD -56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -112(R9), F18
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVD -64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -128(R9), F18
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVD -72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -144(R9), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVD -80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -160(R9), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVD -88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -176(R9), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVD -96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -192(R9), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVD -104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -208(R9), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVD -112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -224(R9), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVD -120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -240(R9), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -224(R10), (F18, F19)
+	FLDPQ -224(R9), (F18, F19)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
-	FMOVD 32(R9), F17
+	FMOVD 32(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -192(R10), (F18, F19)
+	FLDPQ -192(R9), (F18, F19)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -160(R10), (F18, F19)
+	FLDPQ -160(R9), (F18, F19)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -128(R10), (F18, F19)
+	FLDPQ -128(R9), (F18, F19)
 	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -96(R10), (F18, F19)
+	FLDPQ -96(R9), (F18, F19)
 	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -64(R10), (F18, F19)
+	FLDPQ -64(R9), (F18, F19)
 	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -32(R10), (F18, F19)
+	FLDPQ -32(R9), (F18, F19)
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
-	ADD $128, R9, R9
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2a // fmla v10.4s, v17.4s, v19.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce2e // fmla v14.4s, v17.4s, v19.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -15521,22 +17431,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -15578,40 +17501,40 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -15647,13 +17570,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -15670,262 +17593,588 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -8(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVD -16(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -16(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVD -24(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -24(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVD -32(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -32(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVD -40(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -40(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVD -48(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -48(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVD -56(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -56(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVD -64(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVD -72(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -72(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVD -80(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -80(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVD -88(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -88(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVD -96(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -96(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVD -104(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -104(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVD -112(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -112(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVD -120(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -120(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	AND $128, R9, R12
+	AND $128, R8, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R11, R11
+	B after_ways
 
-after_far_2:
-	FMOVD 0(R9), F17
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 0(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	FMOVD 8(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 8(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-	FMOVD 16(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 16(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	FMOVD 24(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 24(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	FMOVD 32(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 32(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	FMOVD 40(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 40(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	FMOVD 48(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 48(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	FMOVD 56(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 56(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	FMOVD 64(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVD 72(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 72(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	FMOVD 80(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 80(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVD 88(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 88(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	FMOVD 96(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 96(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVD 104(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 104(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	FMOVD 112(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 112(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	FMOVD 120(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 120(R10), F18
+	FMOVD -8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVD -16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVD -24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVD -32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVD -40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVD -48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVD -56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVD -64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVD -72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVD -80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVD -88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVD -96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVD -104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVD -112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVD -120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD -120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -15945,22 +18194,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -16002,41 +18264,41 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -16074,13 +18336,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -16097,102 +18359,125 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $56, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $56, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F18
-	FMOVQ -16(R10), F19
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F18
+	FMOVQ -16(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce51 // fmla v17.4s, v18.4s, v19.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVQ -32(R9), F18
-	FMOVQ -32(R10), F19
+	FMOVQ -32(R8), F18
+	FMOVQ -32(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce4f // fmla v15.4s, v18.4s, v19.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVQ -48(R9), F18
-	FMOVQ -48(R10), F19
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce8c // fmla v12.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce4d // fmla v13.4s, v18.4s, v19.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVQ -64(R9), F18
-	FMOVQ -64(R10), F19
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce8a // fmla v10.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce4b // fmla v11.4s, v18.4s, v19.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVQ -80(R9), F18
-	FMOVQ -80(R10), F19
+	FMOVQ -80(R8), F18
+	FMOVQ -80(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVQ -96(R9), F18
-	FMOVQ -96(R10), F19
+	FMOVQ -96(R8), F18
+	FMOVQ -96(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVQ -112(R9), F18
-	FMOVQ -112(R10), F19
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
@@ -16201,36 +18486,28 @@ after_far:
 	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FLDPQ.P 128(R9), (F18, F22)
-	FLDPQ.P 128(R10), (F19, F23)
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FLDPQ.P 128(R8), (F18, F22)
+	FLDPQ.P 128(R9), (F19, F23)
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
@@ -16243,8 +18520,8 @@ after_far_2:
 	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
 	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
 	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
-	FLDPQ -96(R9), (F18, F22)
-	FLDPQ -96(R10), (F19, F23)
+	FLDPQ -96(R8), (F18, F22)
+	FLDPQ -96(R9), (F19, F23)
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
@@ -16257,8 +18534,8 @@ after_far_2:
 	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
 	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
 	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
-	FLDPQ -64(R9), (F18, F22)
-	FLDPQ -64(R10), (F19, F23)
+	FLDPQ -64(R8), (F18, F22)
+	FLDPQ -64(R9), (F19, F23)
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce8a // fmla v10.4s, v20.4s, v21.4s
@@ -16271,8 +18548,8 @@ after_far_2:
 	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
 	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
 	WORD $0x4e33ce4d // fmla v13.4s, v18.4s, v19.4s
-	FLDPQ -32(R9), (F18, F22)
-	FLDPQ -32(R10), (F19, F23)
+	FLDPQ -32(R8), (F18, F22)
+	FLDPQ -32(R9), (F19, F23)
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
@@ -16285,13 +18562,246 @@ after_far_2:
 	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
 	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
 	WORD $0x4e33ce51 // fmla v17.4s, v18.4s, v19.4s
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $7, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FLDPQ.P 128(R8), (F18, F22)
+	FLDPQ.P 128(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce44 // fmla v4.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	FLDPQ -96(R8), (F18, F22)
+	FLDPQ -96(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce48 // fmla v8.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	FLDPQ -64(R8), (F18, F22)
+	FLDPQ -64(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce8a // fmla v10.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4b // fmla v11.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce4c // fmla v12.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce4d // fmla v13.4s, v18.4s, v19.4s
+	FLDPQ -32(R8), (F18, F22)
+	FLDPQ -32(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4f // fmla v15.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce50 // fmla v16.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce51 // fmla v17.4s, v18.4s, v19.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FLDPQ.P 128(R8), (F18, F22)
+	FLDPQ.P 128(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce44 // fmla v4.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	FLDPQ -96(R8), (F18, F22)
+	FLDPQ -96(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce48 // fmla v8.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	FLDPQ -64(R8), (F18, F22)
+	FLDPQ -64(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce8a // fmla v10.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4b // fmla v11.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce4c // fmla v12.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce4d // fmla v13.4s, v18.4s, v19.4s
+	FLDPQ -32(R8), (F18, F22)
+	FLDPQ -32(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4f // fmla v15.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce50 // fmla v16.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce51 // fmla v17.4s, v18.4s, v19.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 128(R8), (F18, F22)
+	FLDPQ.P 128(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce44 // fmla v4.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	FLDPQ -96(R8), (F18, F22)
+	FLDPQ -96(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce48 // fmla v8.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	FLDPQ -64(R8), (F18, F22)
+	FLDPQ -64(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce8a // fmla v10.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4b // fmla v11.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce4c // fmla v12.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce4d // fmla v13.4s, v18.4s, v19.4s
+	FLDPQ -32(R8), (F18, F22)
+	FLDPQ -32(R9), (F19, F23)
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce4f // fmla v15.4s, v18.4s, v19.4s
+	WORD $0x4f3056d2 // shl v18.4s, v22.4s, #16
+	WORD $0x4f3056f3 // shl v19.4s, v23.4s, #16
+	WORD $0x4e33ce50 // fmla v16.4s, v18.4s, v19.4s
+	WORD $0x4e201ed2 // and v18.16b, v22.16b, v0.16b
+	WORD $0x4e201ef3 // and v19.16b, v23.16b, v0.16b
+	WORD $0x4e33ce51 // fmla v17.4s, v18.4s, v19.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $7, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -16311,22 +18821,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	FMOVQ.P F2, 16(R6)
 	FMOVQ F3, 48(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -16380,52 +18903,52 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F19
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F19
 	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load2:
-	TBZ $2, R8, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $2, R7, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
 
 after_load4:
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e020673 // dup v19.8h, v19.h[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4e743673 // cmgt v19.8h, v19.8h, v20.8h
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F20
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F20
 	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load2_2:
-	TBZ $2, R8, after_load4_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
+	TBZ $2, R7, after_load4_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F20
 	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
 
 after_load4_2:
@@ -16468,13 +18991,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -16491,215 +19014,439 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVQ -16(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F17
-	FMOVQ -32(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F17
-	FMOVQ -48(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F17
-	FMOVQ -64(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVQ -80(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVQ -96(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVQ -112(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVQ -128(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F17
-	FMOVQ -144(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F17
-	FMOVQ -160(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F17
-	FMOVQ -176(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F17
-	FMOVQ -192(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVQ -208(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVQ -224(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVQ -240(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FLDPQ.P 256(R10), (F18, F20)
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVQ -16(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F17
+	FMOVQ -32(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F17
+	FMOVQ -48(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F17
+	FMOVQ -64(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVQ -80(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVQ -96(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVQ -112(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVQ -128(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F17
+	FMOVQ -144(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F17
+	FMOVQ -160(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F17
+	FMOVQ -176(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F17
+	FMOVQ -192(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVQ -208(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVQ -224(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVQ -240(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
 	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
 	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-	FLDPQ -224(R9), (F17, F19)
-	FLDPQ -224(R10), (F18, F20)
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
 	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
 	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	FLDPQ -192(R9), (F17, F19)
-	FLDPQ -192(R10), (F18, F20)
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
 	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
 	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	FLDPQ -160(R9), (F17, F19)
-	FLDPQ -160(R10), (F18, F20)
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
 	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
 	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	FLDPQ -128(R9), (F17, F19)
-	FLDPQ -128(R10), (F18, F20)
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FLDPQ -96(R9), (F17, F19)
-	FLDPQ -96(R10), (F18, F20)
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FLDPQ -64(R9), (F17, F19)
-	FLDPQ -64(R10), (F18, F20)
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FLDPQ -32(R9), (F17, F19)
-	FLDPQ -32(R10), (F18, F20)
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FLDPQ -192(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FLDPQ -160(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FLDPQ -64(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FLDPQ -32(R9), (F18, F20)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	WORD $0x4eb4d671 // fsub v17.4s, v19.4s, v20.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -16719,22 +19466,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -16776,38 +19536,38 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -16844,13 +19604,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -16867,255 +19627,554 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVD -8(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F17
-	FMOVD -16(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F17
-	FMOVD -24(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F17
-	FMOVD -32(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVD -40(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVD -48(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVD -56(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVD -64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F17
-	FMOVD -72(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F17
-	FMOVD -80(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F17
-	FMOVD -88(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F17
-	FMOVD -96(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVD -104(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVD -112(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVD -120(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FMOVD 0(R10), F18
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVD -8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
-	FMOVD 8(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-	FLDPQ -224(R9), (F17, F19)
-	FMOVD 16(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	FMOVD 24(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	FLDPQ -192(R9), (F17, F19)
-	FMOVD 32(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	FMOVD 40(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	FLDPQ -160(R9), (F17, F19)
-	FMOVD 48(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	FMOVD 56(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	FLDPQ -128(R9), (F17, F19)
-	FMOVD 64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 72(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FLDPQ -96(R9), (F17, F19)
-	FMOVD 80(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 88(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FLDPQ -64(R9), (F17, F19)
-	FMOVD 96(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FLDPQ -32(R9), (F17, F19)
-	FMOVD 112(R10), F18
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F17
+	FMOVD -16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R10), F17
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F17
+	FMOVD -24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F17
+	FMOVD -32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVD -40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVD -48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVD -56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVD -64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F17
+	FMOVD -72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F17
+	FMOVD -80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F17
+	FMOVD -88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F17
+	FMOVD -96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVD -104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVD -112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVD -120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -17135,22 +20194,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -17192,39 +20264,39 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -17262,13 +20334,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -17285,255 +20357,554 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVD -8(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F17
-	FMOVD -16(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F17
-	FMOVD -24(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F17
-	FMOVD -32(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVD -40(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVD -48(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVD -56(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVD -64(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F17
-	FMOVD -72(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F17
-	FMOVD -80(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F17
-	FMOVD -88(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F17
-	FMOVD -96(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVD -104(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVD -112(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVD -120(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FMOVD 0(R10), F18
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVD -8(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
-	FMOVD 8(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-	FLDPQ -224(R9), (F17, F19)
-	FMOVD 16(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	FMOVD 24(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	FLDPQ -192(R9), (F17, F19)
-	FMOVD 32(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	FMOVD 40(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	FLDPQ -160(R9), (F17, F19)
-	FMOVD 48(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	FMOVD 56(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	FLDPQ -128(R9), (F17, F19)
-	FMOVD 64(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 72(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FLDPQ -96(R9), (F17, F19)
-	FMOVD 80(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 88(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FLDPQ -64(R9), (F17, F19)
-	FMOVD 96(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FLDPQ -32(R9), (F17, F19)
-	FMOVD 112(R10), F18
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F17
+	FMOVD -16(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R10), F17
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F17
+	FMOVD -24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F17
+	FMOVD -32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVD -40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVD -48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVD -56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVD -64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F17
+	FMOVD -72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F17
+	FMOVD -80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F17
+	FMOVD -88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F17
+	FMOVD -96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVD -104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVD -112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVD -120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FLDPQ -192(R8), (F17, F19)
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FLDPQ -160(R8), (F17, F19)
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FLDPQ -64(R8), (F17, F19)
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FLDPQ -32(R8), (F17, F19)
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb1d671 // fsub v17.4s, v19.4s, v17.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -17553,22 +20924,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -17610,39 +20994,39 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -17680,13 +21064,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -17703,253 +21087,552 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -16(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVD -16(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -32(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVD -24(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -48(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVD -32(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -64(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVD -40(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -80(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVD -48(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -96(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVD -56(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -112(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVD -64(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -128(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVD -72(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -144(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVD -80(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -160(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVD -88(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -176(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVD -96(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -192(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVD -104(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -208(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVD -112(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -224(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVD -120(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -240(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	AND $128, R9, R12
+	AND $128, R8, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R11, R11
+	B after_ways
 
-after_far_2:
-	FMOVD 0(R9), F17
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ.P 256(R10), (F18, F19)
+	FMOVQ -16(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVD -16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -32(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVD -24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -48(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVD -32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -64(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVD -40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -80(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVD -48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -96(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVD -56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -112(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVD -64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -128(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVD -72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -144(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVD -80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -160(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVD -88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -176(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVD -96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -192(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVD -104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -208(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVD -112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -224(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVD -120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -240(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -224(R10), (F18, F19)
+	FLDPQ -224(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	FMOVD 32(R9), F17
+	FMOVD 32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -192(R10), (F18, F19)
+	FLDPQ -192(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -160(R10), (F18, F19)
+	FLDPQ -160(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -128(R10), (F18, F19)
+	FLDPQ -128(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -96(R10), (F18, F19)
+	FLDPQ -96(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -64(R10), (F18, F19)
+	FLDPQ -64(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -32(R10), (F18, F19)
+	FLDPQ -32(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	ADD $128, R9, R9
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -17969,22 +21652,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -18026,40 +21722,40 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -18096,13 +21792,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -18119,293 +21815,667 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -8(R10), F18
+	FMOVD -8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks
-	FMOVD -16(R9), F17
+	FMOVD -16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -16(R10), F18
+	FMOVD -16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks
-	FMOVD -24(R9), F17
+	FMOVD -24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -24(R10), F18
+	FMOVD -24(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVD -32(R9), F17
+	FMOVD -32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -32(R10), F18
+	FMOVD -32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $20, R11
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F17
+	FMOVD -40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -40(R10), F18
+	FMOVD -40(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F17
+	FMOVD -48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -48(R10), F18
+	FMOVD -48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F17
+	FMOVD -56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -56(R10), F18
+	FMOVD -56(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F17
+	FMOVD -64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -64(R10), F18
+	FMOVD -64(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks
-	FMOVD -72(R9), F17
+	FMOVD -72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -72(R10), F18
+	FMOVD -72(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVD -80(R9), F17
+	FMOVD -80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -80(R10), F18
+	FMOVD -80(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks
-	FMOVD -88(R9), F17
+	FMOVD -88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -88(R10), F18
+	FMOVD -88(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVD -96(R9), F17
+	FMOVD -96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -96(R10), F18
+	FMOVD -96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F17
+	FMOVD -104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -104(R10), F18
+	FMOVD -104(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F17
+	FMOVD -112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -112(R10), F18
+	FMOVD -112(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F17
+	FMOVD -120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -120(R10), F18
+	FMOVD -120(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F17
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 0(R10), F18
+	FMOVD 0(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 8(R10), F18
+	FMOVD 8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R10), F18
+	FMOVD 16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 24(R10), F18
+	FMOVD 24(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	FMOVD 32(R9), F17
+	FMOVD 32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 32(R10), F18
+	FMOVD 32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 40(R10), F18
+	FMOVD 40(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 48(R10), F18
+	FMOVD 48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 56(R10), F18
+	FMOVD 56(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 64(R10), F18
+	FMOVD 64(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 72(R10), F18
+	FMOVD 72(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 80(R10), F18
+	FMOVD 80(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 88(R10), F18
+	FMOVD 88(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 96(R10), F18
+	FMOVD 96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 104(R10), F18
+	FMOVD 104(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 112(R10), F18
+	FMOVD 112(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 120(R10), F18
+	FMOVD 120(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -18425,22 +22495,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -18482,41 +22565,41 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -18554,13 +22637,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -18577,293 +22660,667 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -8(R10), F18
+	FMOVD -8(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks
-	FMOVD -16(R9), F17
+	FMOVD -16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -16(R10), F18
+	FMOVD -16(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks
-	FMOVD -24(R9), F17
+	FMOVD -24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -24(R10), F18
+	FMOVD -24(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVD -32(R9), F17
+	FMOVD -32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -32(R10), F18
+	FMOVD -32(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $20, R11
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F17
+	FMOVD -40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -40(R10), F18
+	FMOVD -40(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F17
+	FMOVD -48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -48(R10), F18
+	FMOVD -48(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F17
+	FMOVD -56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -56(R10), F18
+	FMOVD -56(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F17
+	FMOVD -64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -64(R10), F18
+	FMOVD -64(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks
-	FMOVD -72(R9), F17
+	FMOVD -72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -72(R10), F18
+	FMOVD -72(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVD -80(R9), F17
+	FMOVD -80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -80(R10), F18
+	FMOVD -80(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks
-	FMOVD -88(R9), F17
+	FMOVD -88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -88(R10), F18
+	FMOVD -88(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVD -96(R9), F17
+	FMOVD -96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -96(R10), F18
+	FMOVD -96(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F17
+	FMOVD -104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -104(R10), F18
+	FMOVD -104(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F17
+	FMOVD -112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -112(R10), F18
+	FMOVD -112(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F17
+	FMOVD -120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -120(R10), F18
+	FMOVD -120(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F17
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 0(R10), F18
+	FMOVD 0(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 8(R10), F18
+	FMOVD 8(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R10), F18
+	FMOVD 16(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 24(R10), F18
+	FMOVD 24(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	FMOVD 32(R9), F17
+	FMOVD 32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 32(R10), F18
+	FMOVD 32(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 40(R10), F18
+	FMOVD 40(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 48(R10), F18
+	FMOVD 48(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 56(R10), F18
+	FMOVD 56(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 64(R10), F18
+	FMOVD 64(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 72(R10), F18
+	FMOVD 72(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 80(R10), F18
+	FMOVD 80(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 88(R10), F18
+	FMOVD 88(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 96(R10), F18
+	FMOVD 96(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 104(R10), F18
+	FMOVD 104(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 112(R10), F18
+	FMOVD 112(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 120(R10), F18
+	FMOVD 120(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 32(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 48(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -18883,22 +23340,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -18940,41 +23410,41 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -19012,13 +23482,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -19035,253 +23505,552 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -16(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVD -16(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -32(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVD -24(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -48(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVD -32(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -64(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVD -40(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -80(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVD -48(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -96(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVD -56(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -112(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVD -64(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -128(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVD -72(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -144(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVD -80(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -160(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVD -88(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -176(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVD -96(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -192(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVD -104(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -208(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVD -112(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -224(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVD -120(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -240(R10), F18
-	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
-	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	AND $128, R9, R12
+	AND $128, R8, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R11, R11
+	B after_ways
 
-after_far_2:
-	FMOVD 0(R9), F17
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ.P 256(R10), (F18, F19)
+	FMOVQ -16(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVD -16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -32(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVD -24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -48(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVD -32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -64(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVD -40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -80(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVD -48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -96(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVD -56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -112(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVD -64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -128(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVD -72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -144(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVD -80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -160(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVD -88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -176(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVD -96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -192(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVD -104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -208(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVD -112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -224(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVD -120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -240(R9), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -224(R10), (F18, F19)
+	FLDPQ -224(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	FMOVD 32(R9), F17
+	FMOVD 32(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -192(R10), (F18, F19)
+	FLDPQ -192(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -160(R10), (F18, F19)
+	FLDPQ -160(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -128(R10), (F18, F19)
+	FLDPQ -128(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -96(R10), (F18, F19)
+	FLDPQ -96(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -64(R10), (F18, F19)
+	FLDPQ -64(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -32(R10), (F18, F19)
+	FLDPQ -32(R9), (F18, F19)
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	ADD $128, R9, R9
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -192(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -160(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -64(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -32(R9), (F18, F19)
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -19301,22 +24070,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -19358,40 +24140,40 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -19428,13 +24210,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -19451,293 +24233,667 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -8(R10), F18
+	FMOVD -8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks
-	FMOVD -16(R9), F17
+	FMOVD -16(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -16(R10), F18
+	FMOVD -16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks
-	FMOVD -24(R9), F17
+	FMOVD -24(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -24(R10), F18
+	FMOVD -24(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVD -32(R9), F17
+	FMOVD -32(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -32(R10), F18
+	FMOVD -32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $20, R11
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F17
+	FMOVD -40(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -40(R10), F18
+	FMOVD -40(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F17
+	FMOVD -48(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -48(R10), F18
+	FMOVD -48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F17
+	FMOVD -56(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -56(R10), F18
+	FMOVD -56(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F17
+	FMOVD -64(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -64(R10), F18
+	FMOVD -64(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks
-	FMOVD -72(R9), F17
+	FMOVD -72(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -72(R10), F18
+	FMOVD -72(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVD -80(R9), F17
+	FMOVD -80(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -80(R10), F18
+	FMOVD -80(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks
-	FMOVD -88(R9), F17
+	FMOVD -88(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -88(R10), F18
+	FMOVD -88(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVD -96(R9), F17
+	FMOVD -96(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -96(R10), F18
+	FMOVD -96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F17
+	FMOVD -104(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -104(R10), F18
+	FMOVD -104(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F17
+	FMOVD -112(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -112(R10), F18
+	FMOVD -112(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F17
+	FMOVD -120(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -120(R10), F18
+	FMOVD -120(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F17
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 0(R10), F18
+	FMOVD 0(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 8(R10), F18
+	FMOVD 8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 16(R10), F18
+	FMOVD 16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 24(R10), F18
+	FMOVD 24(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
-	FMOVD 32(R9), F17
+	FMOVD 32(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 32(R10), F18
+	FMOVD 32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 40(R10), F18
+	FMOVD 40(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 48(R10), F18
+	FMOVD 48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 56(R10), F18
+	FMOVD 56(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 64(R10), F18
+	FMOVD 64(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 72(R10), F18
+	FMOVD 72(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 80(R10), F18
+	FMOVD 80(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 88(R10), F18
+	FMOVD 88(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 96(R10), F18
+	FMOVD 96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 104(R10), F18
+	FMOVD 104(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 112(R10), F18
+	FMOVD 112(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 120(R10), F18
+	FMOVD 120(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce21 // fmla v1.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce22 // fmla v2.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce23 // fmla v3.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce24 // fmla v4.4s, v17.4s, v17.4s
+	FMOVD 32(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce25 // fmla v5.4s, v17.4s, v17.4s
+	FMOVD 40(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce26 // fmla v6.4s, v17.4s, v17.4s
+	FMOVD 48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce27 // fmla v7.4s, v17.4s, v17.4s
+	FMOVD 56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce28 // fmla v8.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 96(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 96(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -19757,22 +24913,35 @@ after_tail:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -19814,41 +24983,41 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -19887,13 +25056,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -19910,42 +25079,65 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $56, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $56, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F18
-	FMOVQ -16(R10), F19
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F18
+	FMOVQ -16(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -19954,10 +25146,10 @@ after_far:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVQ -32(R9), F18
-	FMOVQ -32(R10), F19
+	FMOVQ -32(R8), F18
+	FMOVQ -32(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -19966,10 +25158,10 @@ after_far:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVQ -48(R9), F18
-	FMOVQ -48(R10), F19
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -19978,10 +25170,10 @@ after_far:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVQ -64(R9), F18
-	FMOVQ -64(R10), F19
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -19990,10 +25182,10 @@ after_far:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVQ -80(R9), F18
-	FMOVQ -80(R10), F19
+	FMOVQ -80(R8), F18
+	FMOVQ -80(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20002,10 +25194,10 @@ after_far:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVQ -96(R9), F18
-	FMOVQ -96(R10), F19
+	FMOVQ -96(R8), F18
+	FMOVQ -96(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20014,10 +25206,10 @@ after_far:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce47 // fmla v7.4s, v18.4s, v18.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVQ -112(R9), F18
-	FMOVQ -112(R10), F19
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20028,36 +25220,28 @@ after_far:
 	WORD $0x4e32ce45 // fmla v5.4s, v18.4s, v18.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVQ.P 128(R9), F18
-	FMOVQ.P 128(R10), F19
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVQ.P 128(R8), F18
+	FMOVQ.P 128(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20066,8 +25250,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce43 // fmla v3.4s, v18.4s, v18.4s
-	FMOVQ -112(R9), F18
-	FMOVQ -112(R10), F19
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20076,8 +25260,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce45 // fmla v5.4s, v18.4s, v18.4s
-	FMOVQ -96(R9), F18
-	FMOVQ -96(R10), F19
+	FMOVQ -96(R8), F18
+	FMOVQ -96(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20086,8 +25270,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce47 // fmla v7.4s, v18.4s, v18.4s
-	FMOVQ -80(R9), F18
-	FMOVQ -80(R10), F19
+	FMOVQ -80(R8), F18
+	FMOVQ -80(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20096,8 +25280,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
-	FMOVQ -64(R9), F18
-	FMOVQ -64(R10), F19
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20106,8 +25290,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
-	FMOVQ -48(R9), F18
-	FMOVQ -48(R10), F19
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20116,8 +25300,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
-	FMOVQ -32(R9), F18
-	FMOVQ -32(R10), F19
+	FMOVQ -32(R8), F18
+	FMOVQ -32(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20126,8 +25310,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
-	FMOVQ -16(R9), F18
-	FMOVQ -16(R10), F19
+	FMOVQ -16(R8), F18
+	FMOVQ -16(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
@@ -20136,13 +25320,318 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $7, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVQ.P 128(R8), F18
+	FMOVQ.P 128(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce82 // fmla v2.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce43 // fmla v3.4s, v18.4s, v18.4s
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce84 // fmla v4.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce45 // fmla v5.4s, v18.4s, v18.4s
+	FMOVQ -96(R8), F18
+	FMOVQ -96(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce86 // fmla v6.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce47 // fmla v7.4s, v18.4s, v18.4s
+	FMOVQ -80(R8), F18
+	FMOVQ -80(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce88 // fmla v8.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
+	FMOVQ -32(R8), F18
+	FMOVQ -32(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
+	FMOVQ -16(R8), F18
+	FMOVQ -16(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVQ.P 128(R8), F18
+	FMOVQ.P 128(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce82 // fmla v2.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce43 // fmla v3.4s, v18.4s, v18.4s
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce84 // fmla v4.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce45 // fmla v5.4s, v18.4s, v18.4s
+	FMOVQ -96(R8), F18
+	FMOVQ -96(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce86 // fmla v6.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce47 // fmla v7.4s, v18.4s, v18.4s
+	FMOVQ -80(R8), F18
+	FMOVQ -80(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce88 // fmla v8.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
+	FMOVQ -32(R8), F18
+	FMOVQ -32(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
+	FMOVQ -16(R8), F18
+	FMOVQ -16(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVQ.P 128(R8), F18
+	FMOVQ.P 128(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce82 // fmla v2.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce43 // fmla v3.4s, v18.4s, v18.4s
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce84 // fmla v4.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce45 // fmla v5.4s, v18.4s, v18.4s
+	FMOVQ -96(R8), F18
+	FMOVQ -96(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce86 // fmla v6.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce47 // fmla v7.4s, v18.4s, v18.4s
+	FMOVQ -80(R8), F18
+	FMOVQ -80(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce88 // fmla v8.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce49 // fmla v9.4s, v18.4s, v18.4s
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
+	FMOVQ -32(R8), F18
+	FMOVQ -32(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
+	FMOVQ -16(R8), F18
+	FMOVQ -16(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $7, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -20162,22 +25651,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	FMOVQ.P F2, 16(R6)
 	FMOVQ F3, 48(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -20231,52 +25733,52 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F19
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F19
 	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load2:
-	TBZ $2, R8, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $2, R7, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
 
 after_load4:
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e020673 // dup v19.8h, v19.h[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4e743673 // cmgt v19.8h, v19.8h, v20.8h
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F20
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F20
 	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load2_2:
-	TBZ $2, R8, after_load4_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
+	TBZ $2, R7, after_load4_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F20
 	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
 
 after_load4_2:
@@ -20322,13 +25824,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -20345,246 +25847,518 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F18
-	FMOVQ -16(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F18
-	FMOVQ -32(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F18
-	FMOVQ -48(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F18
-	FMOVQ -64(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F18
-	FMOVQ -80(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F18
-	FMOVQ -96(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F18
-	FMOVQ -112(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F18
-	FMOVQ -128(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F18
-	FMOVQ -144(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F18
-	FMOVQ -160(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F18
-	FMOVQ -176(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F18
-	FMOVQ -192(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F18
-	FMOVQ -208(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F18
-	FMOVQ -224(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F18
-	FMOVQ -240(R10), F19
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F18, F20)
-	FLDPQ.P 256(R10), (F19, F21)
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F18
+	FMOVQ -16(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F18
+	FMOVQ -32(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F18
+	FMOVQ -80(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F18
+	FMOVQ -96(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F18
+	FMOVQ -128(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F18
+	FMOVQ -144(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F18
+	FMOVQ -160(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F18
+	FMOVQ -176(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F18
+	FMOVQ -192(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F18
+	FMOVQ -208(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F18
+	FMOVQ -224(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F18
+	FMOVQ -240(R9), F19
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F18, F20)
+	FLDPQ.P 256(R9), (F19, F21)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FLDPQ -224(R9), (F18, F20)
-	FLDPQ -224(R10), (F19, F21)
+	FLDPQ -224(R8), (F18, F20)
+	FLDPQ -224(R9), (F19, F21)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	FLDPQ -192(R9), (F18, F20)
-	FLDPQ -192(R10), (F19, F21)
+	FLDPQ -192(R8), (F18, F20)
+	FLDPQ -192(R9), (F19, F21)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FLDPQ -160(R9), (F18, F20)
-	FLDPQ -160(R10), (F19, F21)
+	FLDPQ -160(R8), (F18, F20)
+	FLDPQ -160(R9), (F19, F21)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FLDPQ -128(R9), (F18, F20)
-	FLDPQ -128(R10), (F19, F21)
+	FLDPQ -128(R8), (F18, F20)
+	FLDPQ -128(R9), (F19, F21)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	FLDPQ -96(R9), (F18, F20)
-	FLDPQ -96(R10), (F19, F21)
+	FLDPQ -96(R8), (F18, F20)
+	FLDPQ -96(R9), (F19, F21)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FLDPQ -64(R9), (F18, F20)
-	FLDPQ -64(R10), (F19, F21)
+	FLDPQ -64(R8), (F18, F20)
+	FLDPQ -64(R9), (F19, F21)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FLDPQ -32(R9), (F18, F20)
-	FLDPQ -32(R10), (F19, F21)
+	FLDPQ -32(R8), (F18, F20)
+	FLDPQ -32(R9), (F19, F21)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F18, F20)
+	FLDPQ.P 256(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FLDPQ -224(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FLDPQ -192(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FLDPQ -160(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FLDPQ -128(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FLDPQ -96(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FLDPQ -64(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FLDPQ -32(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F18, F20)
+	FLDPQ.P 256(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FLDPQ -224(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FLDPQ -192(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FLDPQ -160(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FLDPQ -128(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FLDPQ -96(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FLDPQ -64(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FLDPQ -32(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F18, F20)
+	FLDPQ.P 256(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FLDPQ -224(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FLDPQ -192(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FLDPQ -160(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FLDPQ -128(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FLDPQ -96(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FLDPQ -64(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FLDPQ -32(R9), (F19, F21)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4eb5d692 // fsub v18.4s, v20.4s, v21.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -20604,22 +26378,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F2, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -20661,38 +26448,38 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
 
 after_load2:
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e040673 // dup v19.4s, v19.s[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F20
 	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
 
 after_load2_2:
@@ -20733,13 +26520,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -20756,286 +26543,633 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F18
-	FMOVD -8(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F18
-	FMOVD -16(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F18
-	FMOVD -24(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F18
-	FMOVD -32(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F18
-	FMOVD -40(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F18
-	FMOVD -48(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F18
-	FMOVD -56(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F18
-	FMOVD -64(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F18
-	FMOVD -72(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F18
-	FMOVD -80(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F18
-	FMOVD -88(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F18
-	FMOVD -96(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F18
-	FMOVD -104(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F18
-	FMOVD -112(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F18
-	FMOVD -120(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F18, F20)
-	FMOVD 0(R10), F19
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F18
+	FMOVD -8(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	FMOVD 8(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FLDPQ -224(R9), (F18, F20)
-	FMOVD 16(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVD 24(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	FLDPQ -192(R9), (F18, F20)
-	FMOVD 32(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVD 40(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FLDPQ -160(R9), (F18, F20)
-	FMOVD 48(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	FMOVD 56(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FLDPQ -128(R9), (F18, F20)
-	FMOVD 64(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVD 72(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	FLDPQ -96(R9), (F18, F20)
-	FMOVD 80(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVD 88(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FLDPQ -64(R9), (F18, F20)
-	FMOVD 96(R10), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	FMOVD 104(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FLDPQ -32(R9), (F18, F20)
-	FMOVD 112(R10), F19
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F18
+	FMOVD -16(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVD 120(R10), F18
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F18
+	FMOVD -24(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F18
+	FMOVD -32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F18
+	FMOVD -40(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F18
+	FMOVD -48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F18
+	FMOVD -56(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F18
+	FMOVD -64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F18
+	FMOVD -72(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F18
+	FMOVD -80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F18
+	FMOVD -88(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F18
+	FMOVD -96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F18
+	FMOVD -104(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F18
+	FMOVD -112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F18
+	FMOVD -120(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F18, F20)
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F18, F20)
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F18, F20)
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F18, F20)
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -21055,22 +27189,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F2, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -21112,39 +27259,39 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
 
 after_load2:
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e040673 // dup v19.4s, v19.s[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F20
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F20
 	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load2_2:
@@ -21186,13 +27333,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -21209,286 +27356,633 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F18
-	FMOVD -8(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	CMP $8, R11
-	BLT whole_blocks
-	FMOVQ -32(R9), F18
-	FMOVD -16(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	CMP $12, R11
-	BLT whole_blocks
-	FMOVQ -48(R9), F18
-	FMOVD -24(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	CMP $16, R11
-	BLT whole_blocks
-	FMOVQ -64(R9), F18
-	FMOVD -32(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F18
-	FMOVD -40(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F18
-	FMOVD -48(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F18
-	FMOVD -56(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F18
-	FMOVD -64(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	CMP $36, R11
-	BLT whole_blocks
-	FMOVQ -144(R9), F18
-	FMOVD -72(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	CMP $40, R11
-	BLT whole_blocks
-	FMOVQ -160(R9), F18
-	FMOVD -80(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	CMP $44, R11
-	BLT whole_blocks
-	FMOVQ -176(R9), F18
-	FMOVD -88(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	CMP $48, R11
-	BLT whole_blocks
-	FMOVQ -192(R9), F18
-	FMOVD -96(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F18
-	FMOVD -104(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F18
-	FMOVD -112(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F18
-	FMOVD -120(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F18, F20)
-	FMOVD 0(R10), F19
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F18
+	FMOVD -8(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	FMOVD 8(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FLDPQ -224(R9), (F18, F20)
-	FMOVD 16(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVD 24(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	FLDPQ -192(R9), (F18, F20)
-	FMOVD 32(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVD 40(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FLDPQ -160(R9), (F18, F20)
-	FMOVD 48(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	FMOVD 56(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FLDPQ -128(R9), (F18, F20)
-	FMOVD 64(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVD 72(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	FLDPQ -96(R9), (F18, F20)
-	FMOVD 80(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVD 88(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FLDPQ -64(R9), (F18, F20)
-	FMOVD 96(R10), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	FMOVD 104(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FLDPQ -32(R9), (F18, F20)
-	FMOVD 112(R10), F19
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	CMP $8, R10
+	BLT whole_blocks
+	FMOVQ -32(R8), F18
+	FMOVD -16(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVD 120(R10), F18
+	CMP $12, R10
+	BLT whole_blocks
+	FMOVQ -48(R8), F18
+	FMOVD -24(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	CMP $16, R10
+	BLT whole_blocks
+	FMOVQ -64(R8), F18
+	FMOVD -32(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F18
+	FMOVD -40(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F18
+	FMOVD -48(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F18
+	FMOVD -56(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F18
+	FMOVD -64(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	CMP $36, R10
+	BLT whole_blocks
+	FMOVQ -144(R8), F18
+	FMOVD -72(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	CMP $40, R10
+	BLT whole_blocks
+	FMOVQ -160(R8), F18
+	FMOVD -80(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	CMP $44, R10
+	BLT whole_blocks
+	FMOVQ -176(R8), F18
+	FMOVD -88(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	CMP $48, R10
+	BLT whole_blocks
+	FMOVQ -192(R8), F18
+	FMOVD -96(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F18
+	FMOVD -104(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F18
+	FMOVD -112(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F18
+	FMOVD -120(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F18, F20)
+	FMOVD 0(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FMOVD 16(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FMOVD 32(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FMOVD 48(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FMOVD 64(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FMOVD 80(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FMOVD 96(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FMOVD 112(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F18, F20)
+	FMOVD 0(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FMOVD 16(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FMOVD 32(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FMOVD 48(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FMOVD 64(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FMOVD 80(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FMOVD 96(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FMOVD 112(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F18, F20)
+	FMOVD 0(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FMOVD 16(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FMOVD 32(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FMOVD 48(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FMOVD 64(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FMOVD 80(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FMOVD 96(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FMOVD 112(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F18, F20)
+	FMOVD 0(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FLDPQ -224(R8), (F18, F20)
+	FMOVD 16(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FLDPQ -192(R8), (F18, F20)
+	FMOVD 32(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FLDPQ -160(R8), (F18, F20)
+	FMOVD 48(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FLDPQ -128(R8), (F18, F20)
+	FMOVD 64(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FLDPQ -96(R8), (F18, F20)
+	FMOVD 80(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FLDPQ -64(R8), (F18, F20)
+	FMOVD 96(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FLDPQ -32(R8), (F18, F20)
+	FMOVD 112(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -21508,22 +28002,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F2, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -21565,39 +28072,39 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
 
 after_load2:
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e040673 // dup v19.4s, v19.s[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F20
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F20
 	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load2_2:
@@ -21639,13 +28146,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -21662,284 +28169,631 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F18
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -16(R10), F19
+	FMOVQ -16(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks
-	FMOVD -16(R9), F18
+	FMOVD -16(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -32(R10), F19
+	FMOVQ -32(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks
-	FMOVD -24(R9), F18
+	FMOVD -24(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -48(R10), F19
+	FMOVQ -48(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVD -32(R9), F18
+	FMOVD -32(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -64(R10), F19
+	FMOVQ -64(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	CMP $20, R11
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F18
+	FMOVD -40(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -80(R10), F19
+	FMOVQ -80(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F18
+	FMOVD -48(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -96(R10), F19
+	FMOVQ -96(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F18
+	FMOVD -56(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -112(R10), F19
+	FMOVQ -112(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F18
+	FMOVD -64(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -128(R10), F19
+	FMOVQ -128(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks
-	FMOVD -72(R9), F18
+	FMOVD -72(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -144(R10), F19
+	FMOVQ -144(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVD -80(R9), F18
+	FMOVD -80(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -160(R10), F19
+	FMOVQ -160(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks
-	FMOVD -88(R9), F18
+	FMOVD -88(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -176(R10), F19
+	FMOVQ -176(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVD -96(R9), F18
+	FMOVD -96(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -192(R10), F19
+	FMOVQ -192(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F18
+	FMOVD -104(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -208(R10), F19
+	FMOVQ -208(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F18
+	FMOVD -112(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -224(R10), F19
+	FMOVQ -224(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F18
+	FMOVD -120(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ -240(R10), F19
+	FMOVQ -240(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F18
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FLDPQ.P 256(R10), (F19, F20)
+	FLDPQ.P 256(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	FMOVD 8(R9), F18
+	FMOVD 8(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVD 16(R9), F18
+	FMOVD 16(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FLDPQ -224(R10), (F19, F20)
+	FLDPQ -224(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVD 24(R9), F18
+	FMOVD 24(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	FMOVD 32(R9), F18
+	FMOVD 32(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FLDPQ -192(R10), (F19, F20)
+	FLDPQ -192(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVD 40(R9), F18
+	FMOVD 40(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVD 48(R9), F18
+	FMOVD 48(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FLDPQ -160(R10), (F19, F20)
+	FLDPQ -160(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	FMOVD 56(R9), F18
+	FMOVD 56(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVD 64(R9), F18
+	FMOVD 64(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FLDPQ -128(R10), (F19, F20)
+	FLDPQ -128(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVD 72(R9), F18
+	FMOVD 72(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	FMOVD 80(R9), F18
+	FMOVD 80(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FLDPQ -96(R10), (F19, F20)
+	FLDPQ -96(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVD 88(R9), F18
+	FMOVD 88(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVD 96(R9), F18
+	FMOVD 96(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FLDPQ -64(R10), (F19, F20)
+	FLDPQ -64(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	FMOVD 104(R9), F18
+	FMOVD 104(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVD 112(R9), F18
+	FMOVD 112(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FLDPQ -32(R10), (F19, F20)
+	FLDPQ -32(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVD 120(R9), F18
+	FMOVD 120(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	ADD $128, R9, R9
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ.P 256(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -224(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -192(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -160(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -128(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -96(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -64(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -32(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ.P 256(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -224(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -192(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -160(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -128(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -96(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -64(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -32(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ.P 256(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -224(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -192(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -160(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -128(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -96(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -64(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ -32(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -21959,22 +28813,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F2, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -22016,40 +28883,40 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F19
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F19
 	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load2:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e040673 // dup v19.4s, v19.s[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F20
 	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
 
 after_load2_2:
@@ -22090,13 +28957,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -22113,324 +28980,746 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F18
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -8(R10), F19
+	FMOVD -8(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks
-	FMOVD -16(R9), F18
+	FMOVD -16(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -16(R10), F19
+	FMOVD -16(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks
-	FMOVD -24(R9), F18
+	FMOVD -24(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -24(R10), F19
+	FMOVD -24(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVD -32(R9), F18
+	FMOVD -32(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -32(R10), F19
+	FMOVD -32(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	CMP $20, R11
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F18
+	FMOVD -40(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -40(R10), F19
+	FMOVD -40(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F18
+	FMOVD -48(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -48(R10), F19
+	FMOVD -48(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F18
+	FMOVD -56(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -56(R10), F19
+	FMOVD -56(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F18
+	FMOVD -64(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -64(R10), F19
+	FMOVD -64(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks
-	FMOVD -72(R9), F18
+	FMOVD -72(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -72(R10), F19
+	FMOVD -72(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVD -80(R9), F18
+	FMOVD -80(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -80(R10), F19
+	FMOVD -80(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks
-	FMOVD -88(R9), F18
+	FMOVD -88(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -88(R10), F19
+	FMOVD -88(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVD -96(R9), F18
+	FMOVD -96(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -96(R10), F19
+	FMOVD -96(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F18
+	FMOVD -104(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -104(R10), F19
+	FMOVD -104(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F18
+	FMOVD -112(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -112(R10), F19
+	FMOVD -112(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F18
+	FMOVD -120(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -120(R10), F19
+	FMOVD -120(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F18
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 0(R10), F19
+	FMOVD 0(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	FMOVD 8(R9), F18
+	FMOVD 8(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 8(R10), F19
+	FMOVD 8(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVD 16(R9), F18
+	FMOVD 16(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 16(R10), F19
+	FMOVD 16(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVD 24(R9), F18
+	FMOVD 24(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R10), F19
+	FMOVD 24(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	FMOVD 32(R9), F18
+	FMOVD 32(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 32(R10), F19
+	FMOVD 32(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVD 40(R9), F18
+	FMOVD 40(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 40(R10), F19
+	FMOVD 40(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVD 48(R9), F18
+	FMOVD 48(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 48(R10), F19
+	FMOVD 48(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	FMOVD 56(R9), F18
+	FMOVD 56(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 56(R10), F19
+	FMOVD 56(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVD 64(R9), F18
+	FMOVD 64(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 64(R10), F19
+	FMOVD 64(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVD 72(R9), F18
+	FMOVD 72(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 72(R10), F19
+	FMOVD 72(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	FMOVD 80(R9), F18
+	FMOVD 80(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 80(R10), F19
+	FMOVD 80(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVD 88(R9), F18
+	FMOVD 88(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 88(R10), F19
+	FMOVD 88(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVD 96(R9), F18
+	FMOVD 96(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 96(R10), F19
+	FMOVD 96(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	FMOVD 104(R9), F18
+	FMOVD 104(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 104(R10), F19
+	FMOVD 104(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVD 112(R9), F18
+	FMOVD 112(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 112(R10), F19
+	FMOVD 112(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVD 120(R9), F18
+	FMOVD 120(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 120(R10), F19
+	FMOVD 120(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 8(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 40(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 56(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 72(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 88(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 104(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 120(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 8(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 40(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 56(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 72(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 88(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 104(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 120(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 8(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 40(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 56(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 72(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 88(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 104(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 120(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -22450,22 +29739,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F2, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -22507,41 +29809,41 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F19
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F19
 	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load2:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e040673 // dup v19.4s, v19.s[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F20
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F20
 	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load2_2:
@@ -22583,13 +29885,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -22606,324 +29908,746 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F18
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -8(R10), F19
+	FMOVD -8(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks
-	FMOVD -16(R9), F18
+	FMOVD -16(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -16(R10), F19
+	FMOVD -16(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks
-	FMOVD -24(R9), F18
+	FMOVD -24(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -24(R10), F19
+	FMOVD -24(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVD -32(R9), F18
+	FMOVD -32(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -32(R10), F19
+	FMOVD -32(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	CMP $20, R11
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F18
+	FMOVD -40(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -40(R10), F19
+	FMOVD -40(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F18
+	FMOVD -48(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -48(R10), F19
+	FMOVD -48(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F18
+	FMOVD -56(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -56(R10), F19
+	FMOVD -56(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F18
+	FMOVD -64(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -64(R10), F19
+	FMOVD -64(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks
-	FMOVD -72(R9), F18
+	FMOVD -72(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -72(R10), F19
+	FMOVD -72(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVD -80(R9), F18
+	FMOVD -80(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -80(R10), F19
+	FMOVD -80(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks
-	FMOVD -88(R9), F18
+	FMOVD -88(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -88(R10), F19
+	FMOVD -88(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVD -96(R9), F18
+	FMOVD -96(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -96(R10), F19
+	FMOVD -96(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F18
+	FMOVD -104(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -104(R10), F19
+	FMOVD -104(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F18
+	FMOVD -112(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -112(R10), F19
+	FMOVD -112(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F18
+	FMOVD -120(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD -120(R10), F19
+	FMOVD -120(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F18
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 0(R10), F19
+	FMOVD 0(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	FMOVD 8(R9), F18
+	FMOVD 8(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 8(R10), F19
+	FMOVD 8(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVD 16(R9), F18
+	FMOVD 16(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 16(R10), F19
+	FMOVD 16(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVD 24(R9), F18
+	FMOVD 24(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R10), F19
+	FMOVD 24(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	FMOVD 32(R9), F18
+	FMOVD 32(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 32(R10), F19
+	FMOVD 32(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVD 40(R9), F18
+	FMOVD 40(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 40(R10), F19
+	FMOVD 40(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVD 48(R9), F18
+	FMOVD 48(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 48(R10), F19
+	FMOVD 48(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	FMOVD 56(R9), F18
+	FMOVD 56(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 56(R10), F19
+	FMOVD 56(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVD 64(R9), F18
+	FMOVD 64(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 64(R10), F19
+	FMOVD 64(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVD 72(R9), F18
+	FMOVD 72(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 72(R10), F19
+	FMOVD 72(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	FMOVD 80(R9), F18
+	FMOVD 80(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 80(R10), F19
+	FMOVD 80(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVD 88(R9), F18
+	FMOVD 88(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 88(R10), F19
+	FMOVD 88(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVD 96(R9), F18
+	FMOVD 96(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 96(R10), F19
+	FMOVD 96(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	FMOVD 104(R9), F18
+	FMOVD 104(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 104(R10), F19
+	FMOVD 104(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVD 112(R9), F18
+	FMOVD 112(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 112(R10), F19
+	FMOVD 112(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVD 120(R9), F18
+	FMOVD 120(R8), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 120(R10), F19
+	FMOVD 120(R9), F19
 	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 0(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 8(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 16(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 32(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 40(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 48(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 56(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 64(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 72(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 80(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 88(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 96(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 104(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 112(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 120(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 0(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 8(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 16(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 32(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 40(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 48(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 56(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 64(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 72(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 80(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 88(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 96(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 104(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 112(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 120(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 0(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 8(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 16(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 32(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 40(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 48(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 56(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 64(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 72(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 80(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 88(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 96(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 104(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 112(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 120(R9), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -22943,22 +30667,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F2, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -23000,41 +30737,41 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F19
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F19
 	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load2:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e040673 // dup v19.4s, v19.s[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F20
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F20
 	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load2_2:
@@ -23076,13 +30813,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -23099,284 +30836,631 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F18
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -16(R10), F19
+	FMOVQ -16(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks
-	FMOVD -16(R9), F18
+	FMOVD -16(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -32(R10), F19
+	FMOVQ -32(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks
-	FMOVD -24(R9), F18
+	FMOVD -24(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -48(R10), F19
+	FMOVQ -48(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVD -32(R9), F18
+	FMOVD -32(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -64(R10), F19
+	FMOVQ -64(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	CMP $20, R11
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F18
+	FMOVD -40(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -80(R10), F19
+	FMOVQ -80(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F18
+	FMOVD -48(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -96(R10), F19
+	FMOVQ -96(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F18
+	FMOVD -56(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -112(R10), F19
+	FMOVQ -112(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F18
+	FMOVD -64(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -128(R10), F19
+	FMOVQ -128(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks
-	FMOVD -72(R9), F18
+	FMOVD -72(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -144(R10), F19
+	FMOVQ -144(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVD -80(R9), F18
+	FMOVD -80(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -160(R10), F19
+	FMOVQ -160(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks
-	FMOVD -88(R9), F18
+	FMOVD -88(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -176(R10), F19
+	FMOVQ -176(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVD -96(R9), F18
+	FMOVD -96(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -192(R10), F19
+	FMOVQ -192(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F18
+	FMOVD -104(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -208(R10), F19
+	FMOVQ -208(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F18
+	FMOVD -112(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -224(R10), F19
+	FMOVQ -224(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F18
+	FMOVD -120(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVQ -240(R10), F19
+	FMOVQ -240(R9), F19
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F18
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FLDPQ.P 256(R10), (F19, F20)
+	FLDPQ.P 256(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	FMOVD 8(R9), F18
+	FMOVD 8(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVD 16(R9), F18
+	FMOVD 16(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FLDPQ -224(R10), (F19, F20)
+	FLDPQ -224(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVD 24(R9), F18
+	FMOVD 24(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	FMOVD 32(R9), F18
+	FMOVD 32(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FLDPQ -192(R10), (F19, F20)
+	FLDPQ -192(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVD 40(R9), F18
+	FMOVD 40(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVD 48(R9), F18
+	FMOVD 48(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FLDPQ -160(R10), (F19, F20)
+	FLDPQ -160(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	FMOVD 56(R9), F18
+	FMOVD 56(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVD 64(R9), F18
+	FMOVD 64(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FLDPQ -128(R10), (F19, F20)
+	FLDPQ -128(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVD 72(R9), F18
+	FMOVD 72(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	FMOVD 80(R9), F18
+	FMOVD 80(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FLDPQ -96(R10), (F19, F20)
+	FLDPQ -96(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVD 88(R9), F18
+	FMOVD 88(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVD 96(R9), F18
+	FMOVD 96(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FLDPQ -64(R10), (F19, F20)
+	FLDPQ -64(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	FMOVD 104(R9), F18
+	FMOVD 104(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVD 112(R9), F18
+	FMOVD 112(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FLDPQ -32(R10), (F19, F20)
+	FLDPQ -32(R9), (F19, F20)
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVD 120(R9), F18
+	FMOVD 120(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	ADD $128, R9, R9
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ.P 256(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -224(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -192(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -160(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -128(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -96(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -64(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -32(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ.P 256(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -224(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -192(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -160(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -128(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -96(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -64(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -32(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ.P 256(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -224(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -192(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -160(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -128(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -96(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -64(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ -32(R9), (F19, F20)
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -23396,22 +31480,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F2, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -23453,40 +31550,40 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F19
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F19
 	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load2:
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e040673 // dup v19.4s, v19.s[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F20
 	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
 
 after_load2_2:
@@ -23527,13 +31624,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -23550,324 +31647,746 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F18
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -8(R10), F19
+	FMOVD -8(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks
-	FMOVD -16(R9), F18
+	FMOVD -16(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -16(R10), F19
+	FMOVD -16(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks
-	FMOVD -24(R9), F18
+	FMOVD -24(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -24(R10), F19
+	FMOVD -24(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVD -32(R9), F18
+	FMOVD -32(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -32(R10), F19
+	FMOVD -32(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	CMP $20, R11
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F18
+	FMOVD -40(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -40(R10), F19
+	FMOVD -40(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F18
+	FMOVD -48(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -48(R10), F19
+	FMOVD -48(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F18
+	FMOVD -56(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -56(R10), F19
+	FMOVD -56(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F18
+	FMOVD -64(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -64(R10), F19
+	FMOVD -64(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks
-	FMOVD -72(R9), F18
+	FMOVD -72(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -72(R10), F19
+	FMOVD -72(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVD -80(R9), F18
+	FMOVD -80(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -80(R10), F19
+	FMOVD -80(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks
-	FMOVD -88(R9), F18
+	FMOVD -88(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -88(R10), F19
+	FMOVD -88(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVD -96(R9), F18
+	FMOVD -96(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -96(R10), F19
+	FMOVD -96(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F18
+	FMOVD -104(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -104(R10), F19
+	FMOVD -104(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F18
+	FMOVD -112(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -112(R10), F19
+	FMOVD -112(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F18
+	FMOVD -120(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD -120(R10), F19
+	FMOVD -120(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F18
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 0(R10), F19
+	FMOVD 0(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	FMOVD 8(R9), F18
+	FMOVD 8(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 8(R10), F19
+	FMOVD 8(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVD 16(R9), F18
+	FMOVD 16(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 16(R10), F19
+	FMOVD 16(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVD 24(R9), F18
+	FMOVD 24(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 24(R10), F19
+	FMOVD 24(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	FMOVD 32(R9), F18
+	FMOVD 32(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 32(R10), F19
+	FMOVD 32(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVD 40(R9), F18
+	FMOVD 40(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 40(R10), F19
+	FMOVD 40(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVD 48(R9), F18
+	FMOVD 48(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 48(R10), F19
+	FMOVD 48(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	FMOVD 56(R9), F18
+	FMOVD 56(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 56(R10), F19
+	FMOVD 56(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVD 64(R9), F18
+	FMOVD 64(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 64(R10), F19
+	FMOVD 64(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVD 72(R9), F18
+	FMOVD 72(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 72(R10), F19
+	FMOVD 72(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	FMOVD 80(R9), F18
+	FMOVD 80(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 80(R10), F19
+	FMOVD 80(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVD 88(R9), F18
+	FMOVD 88(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 88(R10), F19
+	FMOVD 88(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVD 96(R9), F18
+	FMOVD 96(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 96(R10), F19
+	FMOVD 96(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	FMOVD 104(R9), F18
+	FMOVD 104(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 104(R10), F19
+	FMOVD 104(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVD 112(R9), F18
+	FMOVD 112(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 112(R10), F19
+	FMOVD 112(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVD 120(R9), F18
+	FMOVD 120(R8), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 120(R10), F19
+	FMOVD 120(R9), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 8(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 24(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 40(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 56(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 72(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 88(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 104(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 120(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 8(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 24(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 40(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 56(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 72(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 88(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 104(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 120(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 0(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	FMOVD 8(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 8(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVD 16(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 16(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVD 24(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 24(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	FMOVD 32(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 32(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVD 40(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 40(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVD 48(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 48(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	FMOVD 56(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 56(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVD 64(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 64(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVD 72(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 72(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	FMOVD 80(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 80(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVD 88(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 88(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVD 96(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 96(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVD 104(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 104(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVD 112(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 112(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVD 120(R8), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 120(R9), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -23887,22 +32406,35 @@ after_tail:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F2, 16(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -23944,41 +32476,41 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F19
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F19
 	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load2:
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e040673 // dup v19.4s, v19.s[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4eb43673 // cmgt v19.4s, v19.4s, v20.4s
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F20
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F20
 	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load2_2:
@@ -24021,13 +32553,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+24(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+24(FP), R7
+	MOVD 0(R7), R7
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	VMOV V2.B16, V5.B16
@@ -24044,42 +32576,65 @@ rows:
 	VMOV V2.B16, V16.B16
 	VMOV V2.B16, V17.B16
 	VMOV V2.B16, V18.B16
-	MOVD R0, R9
-	MOVD x+16(FP), R10
-	AND $56, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+16(FP), R9
+	AND $56, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+24(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+24(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F19
-	FMOVQ -16(R10), F20
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F19
+	FMOVQ -16(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24090,10 +32645,10 @@ after_far:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks
-	FMOVQ -32(R9), F19
-	FMOVQ -32(R10), F20
+	FMOVQ -32(R8), F19
+	FMOVQ -32(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24104,10 +32659,10 @@ after_far:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVQ -48(R9), F19
-	FMOVQ -48(R10), F20
+	FMOVQ -48(R8), F19
+	FMOVQ -48(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24118,10 +32673,10 @@ after_far:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVQ -64(R9), F19
-	FMOVQ -64(R10), F20
+	FMOVQ -64(R8), F19
+	FMOVQ -64(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24132,10 +32687,10 @@ after_far:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks
-	FMOVQ -80(R9), F19
-	FMOVQ -80(R10), F20
+	FMOVQ -80(R8), F19
+	FMOVQ -80(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24146,10 +32701,10 @@ after_far:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks
-	FMOVQ -96(R9), F19
-	FMOVQ -96(R10), F20
+	FMOVQ -96(R8), F19
+	FMOVQ -96(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24160,10 +32715,10 @@ after_far:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVQ -112(R9), F19
-	FMOVQ -112(R10), F20
+	FMOVQ -112(R8), F19
+	FMOVQ -112(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24176,36 +32731,28 @@ after_far:
 	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVQ.P 128(R9), F19
-	FMOVQ.P 128(R10), F20
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVQ.P 128(R8), F19
+	FMOVQ.P 128(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24216,8 +32763,8 @@ after_far_2:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
-	FMOVQ -112(R9), F19
-	FMOVQ -112(R10), F20
+	FMOVQ -112(R8), F19
+	FMOVQ -112(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24228,8 +32775,8 @@ after_far_2:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
-	FMOVQ -96(R9), F19
-	FMOVQ -96(R10), F20
+	FMOVQ -96(R8), F19
+	FMOVQ -96(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24240,8 +32787,8 @@ after_far_2:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
-	FMOVQ -80(R9), F19
-	FMOVQ -80(R10), F20
+	FMOVQ -80(R8), F19
+	FMOVQ -80(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24252,8 +32799,8 @@ after_far_2:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
-	FMOVQ -64(R9), F19
-	FMOVQ -64(R10), F20
+	FMOVQ -64(R8), F19
+	FMOVQ -64(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24264,8 +32811,8 @@ after_far_2:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
-	FMOVQ -48(R9), F19
-	FMOVQ -48(R10), F20
+	FMOVQ -48(R8), F19
+	FMOVQ -48(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24276,8 +32823,8 @@ after_far_2:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
-	FMOVQ -32(R9), F19
-	FMOVQ -32(R10), F20
+	FMOVQ -32(R8), F19
+	FMOVQ -32(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24288,8 +32835,8 @@ after_far_2:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
-	FMOVQ -16(R9), F19
-	FMOVQ -16(R10), F20
+	FMOVQ -16(R8), F19
+	FMOVQ -16(R9), F20
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
 	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
@@ -24300,13 +32847,366 @@ after_far_2:
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $7, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+24(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+24(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVQ.P 128(R8), F19
+	FMOVQ.P 128(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	FMOVQ -112(R8), F19
+	FMOVQ -112(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	FMOVQ -96(R8), F19
+	FMOVQ -96(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
+	FMOVQ -80(R8), F19
+	FMOVQ -80(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
+	FMOVQ -64(R8), F19
+	FMOVQ -64(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	FMOVQ -48(R8), F19
+	FMOVQ -48(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	FMOVQ -32(R8), F19
+	FMOVQ -32(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	FMOVQ -16(R8), F19
+	FMOVQ -16(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVQ.P 128(R8), F19
+	FMOVQ.P 128(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	FMOVQ -112(R8), F19
+	FMOVQ -112(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	FMOVQ -96(R8), F19
+	FMOVQ -96(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
+	FMOVQ -80(R8), F19
+	FMOVQ -80(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
+	FMOVQ -64(R8), F19
+	FMOVQ -64(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	FMOVQ -48(R8), F19
+	FMOVQ -48(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	FMOVQ -32(R8), F19
+	FMOVQ -32(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	FMOVQ -16(R8), F19
+	FMOVQ -16(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVQ.P 128(R8), F19
+	FMOVQ.P 128(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	FMOVQ -112(R8), F19
+	FMOVQ -112(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	FMOVQ -96(R8), F19
+	FMOVQ -96(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
+	FMOVQ -80(R8), F19
+	FMOVQ -80(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
+	FMOVQ -64(R8), F19
+	FMOVQ -64(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	FMOVQ -48(R8), F19
+	FMOVQ -48(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	FMOVQ -32(R8), F19
+	FMOVQ -32(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	FMOVQ -16(R8), F19
+	FMOVQ -16(R9), F20
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4f305696 // shl v22.4s, v20.4s, #16
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $7, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -24326,22 +33226,35 @@ after_tail:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	FMOVQ.P F3, 16(R6)
 	FMOVQ F4, 48(R6)
-	MOVD w+24(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+24(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+24(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+24(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+24(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+24(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -24395,52 +33308,52 @@ after_groups:
 
 tail:
 	VMOV V2.B16, V19.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F20
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F20
 	WORD $0x4e533a93 // zip1 v19.8h, v20.8h, v19.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e933a93 // zip1 v19.4s, v20.4s, v19.4s
 
 after_load2:
-	TBZ $2, R8, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
+	TBZ $2, R7, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F20
 	WORD $0x4ed33a93 // zip1 v19.2d, v20.2d, v19.2d
 
 after_load4:
-	FMOVD R8, F20
+	FMOVD R7, F20
 	WORD $0x4e020694 // dup v20.8h, v20.h[0]
 	FMOVQ 32(R26), F21
 	WORD $0x4e753694 // cmgt v20.8h, v20.8h, v21.8h
 	FMOVQ 48(R26), F21
 	WORD $0x6e751e74 // bsl v20.16b, v19.16b, v21.16b
 	VMOV V2.B16, V19.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F21
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F21
 	WORD $0x4e533ab3 // zip1 v19.8h, v21.8h, v19.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F21
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F21
 	WORD $0x4e933ab3 // zip1 v19.4s, v21.4s, v19.4s
 
 after_load2_2:
-	TBZ $2, R8, after_load4_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F21
+	TBZ $2, R7, after_load4_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F21
 	WORD $0x4ed33ab3 // zip1 v19.2d, v21.2d, v19.2d
 
 after_load4_2:
@@ -24489,13 +33402,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -24512,145 +33425,297 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVQ -80(R10), F18
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVQ -96(R10), F18
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVQ -112(R10), F18
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVQ -128(R10), F18
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVQ -208(R10), F18
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVQ -224(R10), F18
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVQ -240(R10), F18
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+32(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+32(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FLDPQ.P 256(R10), (F18, F20)
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVQ -80(R9), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVQ -96(R9), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVQ -112(R9), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVQ -128(R9), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVQ -208(R9), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVQ -224(R9), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVQ -240(R9), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
 	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FLDPQ -224(R9), (F17, F19)
-	FLDPQ -224(R10), (F18, F20)
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
 	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FLDPQ -128(R9), (F17, F19)
-	FLDPQ -128(R10), (F18, F20)
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
 	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FLDPQ -96(R9), (F17, F19)
-	FLDPQ -96(R10), (F18, F20)
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
 	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+32(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+32(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FLDPQ.P 256(R9), (F18, F20)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FLDPQ -224(R9), (F18, F20)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FLDPQ -128(R9), (F18, F20)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FLDPQ -96(R9), (F18, F20)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -24658,18 +33723,18 @@ after_tail:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
 	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
 	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 64(R8)
-	FSTPQ (F3, F4), 96(R8)
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 64(R7)
+	FSTPQ (F3, F4), 96(R7)
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -24686,108 +33751,108 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks_2
 
 	// Whole registers.
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVQ -16(R10), F18
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVQ -16(R9), F18
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks_2
-	FMOVQ -32(R9), F17
-	FMOVQ -32(R10), F18
+	FMOVQ -32(R8), F17
+	FMOVQ -32(R9), F18
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks_2
-	FMOVQ -48(R9), F17
-	FMOVQ -48(R10), F18
+	FMOVQ -48(R8), F17
+	FMOVQ -48(R9), F18
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks_2
-	FMOVQ -64(R9), F17
-	FMOVQ -64(R10), F18
+	FMOVQ -64(R8), F17
+	FMOVQ -64(R9), F18
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks_2
-	FMOVQ -144(R9), F17
-	FMOVQ -144(R10), F18
+	FMOVQ -144(R8), F17
+	FMOVQ -144(R9), F18
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks_2
-	FMOVQ -160(R9), F17
-	FMOVQ -160(R10), F18
+	FMOVQ -160(R8), F17
+	FMOVQ -160(R9), F18
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks_2
-	FMOVQ -176(R9), F17
-	FMOVQ -176(R10), F18
+	FMOVQ -176(R8), F17
+	FMOVQ -176(R9), F18
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks_2
-	FMOVQ -192(R9), F17
-	FMOVQ -192(R10), F18
+	FMOVQ -192(R8), F17
+	FMOVQ -192(R9), F18
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
-	CMP $64, R8
-	BLT after_blocks_2
+	CMP $64, R7
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_2:
-	FLDPQ 64(R9), (F17, F19)
-	FLDPQ 64(R10), (F18, F20)
+blocks_5:
+	FLDPQ 64(R8), (F17, F19)
+	FLDPQ 64(R9), (F18, F20)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 	WORD $0x4e34ce62 // fmla v2.4s, v19.4s, v20.4s
 	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FLDPQ 96(R9), (F17, F19)
-	FLDPQ 96(R10), (F18, F20)
+	FLDPQ 96(R8), (F17, F19)
+	FLDPQ 96(R9), (F18, F20)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
 	WORD $0x4e34ce64 // fmla v4.4s, v19.4s, v20.4s
 	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FLDPQ 192(R9), (F17, F19)
-	FLDPQ 192(R10), (F18, F20)
+	FLDPQ 192(R8), (F17, F19)
+	FLDPQ 192(R9), (F18, F20)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
 	WORD $0x4e34ce66 // fmla v6.4s, v19.4s, v20.4s
 	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FLDPQ 224(R9), (F17, F19)
-	FLDPQ 224(R10), (F18, F20)
+	FLDPQ 224(R8), (F17, F19)
+	FLDPQ 224(R9), (F18, F20)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
 	WORD $0x4e34ce68 // fmla v8.4s, v19.4s, v20.4s
 	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	ADD $256, R8, R8
 	ADD $256, R9, R9
-	ADD $256, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
-	BGE blocks_2
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F5, F6)
-	FLDPQ 32(R8), (F7, F8)
+	ADD $8, RSP, R7
+	FLDPQ 0(R7), (F5, F6)
+	FLDPQ 32(R7), (F7, F8)
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
@@ -24799,9 +33864,9 @@ after_blocks_2:
 	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
 	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
 	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F6, F7)
-	FLDPQ 96(R8), (F8, F9)
+	ADD $8, RSP, R7
+	FLDPQ 64(R7), (F6, F7)
+	FLDPQ 96(R7), (F8, F9)
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
@@ -24811,22 +33876,35 @@ after_blocks_2:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F1, 16(R6)
 	FMOVQ F2, 48(R6)
-	MOVD w+32(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+32(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+32(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+32(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+32(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -24900,38 +33978,38 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -24968,13 +34046,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -24991,165 +34069,356 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVD -40(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVD -48(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVD -56(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVD -64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVD -104(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVD -112(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVD -120(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+32(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+32(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FMOVD 0(R10), F18
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVD -40(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 8(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FLDPQ -224(R9), (F17, F19)
-	FMOVD 16(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 24(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FLDPQ -128(R9), (F17, F19)
-	FMOVD 64(R10), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 72(R10), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FLDPQ -96(R9), (F17, F19)
-	FMOVD 80(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVD -48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 88(R10), F17
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVD -56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVD -64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVD -104(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVD -112(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVD -120(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
 	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+32(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+32(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -25157,18 +34426,18 @@ after_tail:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
 	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
 	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 64(R8)
-	FSTPQ (F3, F4), 96(R8)
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 64(R7)
+	FSTPQ (F3, F4), 96(R7)
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -25185,128 +34454,128 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks_2
 
 	// Whole registers.
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVD -8(R10), F18
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVD -8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks_2
-	FMOVQ -32(R9), F17
-	FMOVD -16(R10), F18
+	FMOVQ -32(R8), F17
+	FMOVD -16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks_2
-	FMOVQ -48(R9), F17
-	FMOVD -24(R10), F18
+	FMOVQ -48(R8), F17
+	FMOVD -24(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks_2
-	FMOVQ -64(R9), F17
-	FMOVD -32(R10), F18
+	FMOVQ -64(R8), F17
+	FMOVD -32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks_2
-	FMOVQ -144(R9), F17
-	FMOVD -72(R10), F18
+	FMOVQ -144(R8), F17
+	FMOVD -72(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks_2
-	FMOVQ -160(R9), F17
-	FMOVD -80(R10), F18
+	FMOVQ -160(R8), F17
+	FMOVD -80(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks_2
-	FMOVQ -176(R9), F17
-	FMOVD -88(R10), F18
+	FMOVQ -176(R8), F17
+	FMOVD -88(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks_2
-	FMOVQ -192(R9), F17
-	FMOVD -96(R10), F18
+	FMOVQ -192(R8), F17
+	FMOVD -96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
-	CMP $64, R8
-	BLT after_blocks_2
+	CMP $64, R7
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_2:
-	FLDPQ 64(R9), (F17, F19)
-	FMOVD 32(R10), F18
+blocks_5:
+	FLDPQ 64(R8), (F17, F19)
+	FMOVD 32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 40(R10), F17
+	FMOVD 40(R9), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
 	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FLDPQ 96(R9), (F17, F19)
-	FMOVD 48(R10), F18
+	FLDPQ 96(R8), (F17, F19)
+	FMOVD 48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 56(R10), F17
+	FMOVD 56(R9), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
 	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FLDPQ 192(R9), (F17, F19)
-	FMOVD 96(R10), F18
+	FLDPQ 192(R8), (F17, F19)
+	FMOVD 96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R10), F17
+	FMOVD 104(R9), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
 	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FLDPQ 224(R9), (F17, F19)
-	FMOVD 112(R10), F18
+	FLDPQ 224(R8), (F17, F19)
+	FMOVD 112(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R10), F17
+	FMOVD 120(R9), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
 	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	ADD $256, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
-	BGE blocks_2
+	ADD $256, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F5, F6)
-	FLDPQ 32(R8), (F7, F8)
+	ADD $8, RSP, R7
+	FLDPQ 0(R7), (F5, F6)
+	FLDPQ 32(R7), (F7, F8)
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
@@ -25318,9 +34587,9 @@ after_blocks_2:
 	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
 	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
 	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F6, F7)
-	FLDPQ 96(R8), (F8, F9)
+	ADD $8, RSP, R7
+	FLDPQ 64(R7), (F6, F7)
+	FLDPQ 96(R7), (F8, F9)
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
@@ -25330,22 +34599,35 @@ after_blocks_2:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F1, 16(R6)
 	FMOVQ F2, 48(R6)
-	MOVD w+32(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+32(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+32(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+32(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+32(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -25419,39 +34701,39 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -25489,13 +34771,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -25512,165 +34794,356 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	PRFM 128(R12), PLDL2KEEP
-	PRFM 192(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-	PRFM 24576(R12), PLDL2KEEP
-	PRFM 28672(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVQ -80(R9), F17
-	FMOVD -40(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVQ -96(R9), F17
-	FMOVD -48(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVQ -112(R9), F17
-	FMOVD -56(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVQ -128(R9), F17
-	FMOVD -64(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVQ -208(R9), F17
-	FMOVD -104(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVQ -224(R9), F17
-	FMOVD -112(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVQ -240(R9), F17
-	FMOVD -120(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	PRFM 128(R11), PLDL2KEEP
-	PRFM 192(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
 	PRFM 24576(R11), PLDL2KEEP
 	PRFM 28672(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+32(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+32(FP), R12
+	MOVD 8(R12), R12
+	LSL $2, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R11, R11
+	B after_ways
 
-after_far_2:
-	FLDPQ.P 256(R9), (F17, F19)
-	FMOVD 0(R10), F18
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	PRFM 128(R11), PLDL2KEEP
+	PRFM 192(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVQ -80(R8), F17
+	FMOVD -40(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 8(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
-	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FLDPQ -224(R9), (F17, F19)
-	FMOVD 16(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 24(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
-	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FLDPQ -128(R9), (F17, F19)
-	FMOVD 64(R10), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 72(R10), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
-	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FLDPQ -96(R9), (F17, F19)
-	FMOVD 80(R10), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVQ -96(R8), F17
+	FMOVD -48(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 88(R10), F17
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVQ -112(R8), F17
+	FMOVD -56(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVQ -128(R8), F17
+	FMOVD -64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVQ -208(R8), F17
+	FMOVD -104(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVQ -224(R8), F17
+	FMOVD -112(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVQ -240(R8), F17
+	FMOVD -120(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	PRFM 24576(R10), PLDL2KEEP
+	PRFM 28672(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
 	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+32(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+32(FP), R11
+	MOVD 8(R11), R11
+	LSL $2, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $64, R10, R10
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	PRFM 128(R10), PLDL2KEEP
+	PRFM 192(R10), PLDL2KEEP
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 256(R8), (F17, F19)
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
+	FLDPQ -224(R8), (F17, F19)
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
+	FLDPQ -128(R8), (F17, F19)
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
+	FLDPQ -96(R8), (F17, F19)
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R9), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -25678,18 +35151,18 @@ after_tail:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
 	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
 	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 64(R8)
-	FSTPQ (F3, F4), 96(R8)
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 64(R7)
+	FSTPQ (F3, F4), 96(R7)
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -25706,128 +35179,128 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks_2
 
 	// Whole registers.
-	LSL $2, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F17
-	FMOVD -8(R10), F18
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F17
+	FMOVD -8(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks_2
-	FMOVQ -32(R9), F17
-	FMOVD -16(R10), F18
+	FMOVQ -32(R8), F17
+	FMOVD -16(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks_2
-	FMOVQ -48(R9), F17
-	FMOVD -24(R10), F18
+	FMOVQ -48(R8), F17
+	FMOVD -24(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks_2
-	FMOVQ -64(R9), F17
-	FMOVD -32(R10), F18
+	FMOVQ -64(R8), F17
+	FMOVD -32(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks_2
-	FMOVQ -144(R9), F17
-	FMOVD -72(R10), F18
+	FMOVQ -144(R8), F17
+	FMOVD -72(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks_2
-	FMOVQ -160(R9), F17
-	FMOVD -80(R10), F18
+	FMOVQ -160(R8), F17
+	FMOVD -80(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks_2
-	FMOVQ -176(R9), F17
-	FMOVD -88(R10), F18
+	FMOVQ -176(R8), F17
+	FMOVD -88(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks_2
-	FMOVQ -192(R9), F17
-	FMOVD -96(R10), F18
+	FMOVQ -192(R8), F17
+	FMOVD -96(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
-	CMP $64, R8
-	BLT after_blocks_2
+	CMP $64, R7
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_2:
-	FLDPQ 64(R9), (F17, F19)
-	FMOVD 32(R10), F18
+blocks_5:
+	FLDPQ 64(R8), (F17, F19)
+	FMOVD 32(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 40(R10), F17
+	FMOVD 40(R9), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
 	WORD $0x4e33ce6a // fmla v10.4s, v19.4s, v19.4s
-	FLDPQ 96(R9), (F17, F19)
-	FMOVD 48(R10), F18
+	FLDPQ 96(R8), (F17, F19)
+	FMOVD 48(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 56(R10), F17
+	FMOVD 56(R9), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
 	WORD $0x4e33ce6c // fmla v12.4s, v19.4s, v19.4s
-	FLDPQ 192(R9), (F17, F19)
-	FMOVD 96(R10), F18
+	FLDPQ 192(R8), (F17, F19)
+	FMOVD 96(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R10), F17
+	FMOVD 104(R9), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
 	WORD $0x4e33ce6e // fmla v14.4s, v19.4s, v19.4s
-	FLDPQ 224(R9), (F17, F19)
-	FMOVD 112(R10), F18
+	FLDPQ 224(R8), (F17, F19)
+	FMOVD 112(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R10), F17
+	FMOVD 120(R9), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
 	WORD $0x4e33ce70 // fmla v16.4s, v19.4s, v19.4s
-	ADD $256, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
-	BGE blocks_2
+	ADD $256, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F5, F6)
-	FLDPQ 32(R8), (F7, F8)
+	ADD $8, RSP, R7
+	FLDPQ 0(R7), (F5, F6)
+	FLDPQ 32(R7), (F7, F8)
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
@@ -25839,9 +35312,9 @@ after_blocks_2:
 	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
 	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
 	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F6, F7)
-	FLDPQ 96(R8), (F8, F9)
+	ADD $8, RSP, R7
+	FLDPQ 64(R7), (F6, F7)
+	FLDPQ 96(R7), (F8, F9)
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
@@ -25851,22 +35324,35 @@ after_blocks_2:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F1, 16(R6)
 	FMOVQ F2, 48(R6)
-	MOVD w+32(FP), R8
-	MOVD 8(R8), R8
-	LSL $2, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+32(FP), R7
+	MOVD 8(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD w+32(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+32(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+32(FP), R8
-	MOVD 16(R8), R8
-	LSL $2, R8, R8
-	SUB R8, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 16(R2), R2
+	LSL $2, R2, R2
+	SUB R2, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -25940,39 +35426,39 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	LSL $2, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F18
 	WORD $0x4ed13a51 // zip1 v17.2d, v18.2d, v17.2d
 
 after_load2:
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -26010,13 +35496,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -26033,163 +35519,354 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVD -40(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -80(R10), F18
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVD -48(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -96(R10), F18
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVD -56(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -112(R10), F18
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVD -64(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -128(R10), F18
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVD -104(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -208(R10), F18
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVD -112(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -224(R10), F18
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVD -120(R9), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -240(R10), F18
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	AND $128, R9, R12
+	AND $128, R8, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+32(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+32(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R11, R11
+	B after_ways
 
-after_far_2:
-	FMOVD 0(R9), F17
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVD -40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ.P 256(R10), (F18, F19)
+	FMOVQ -80(R9), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVD -48(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -96(R9), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVD -56(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -112(R9), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVD -64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -128(R9), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVD -104(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -208(R9), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVD -112(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -224(R9), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVD -120(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ -240(R9), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -224(R10), (F18, F19)
+	FLDPQ -224(R9), (F18, F19)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -128(R10), (F18, F19)
+	FLDPQ -128(R9), (F18, F19)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ -96(R10), (F18, F19)
+	FLDPQ -96(R9), (F18, F19)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	ADD $128, R9, R9
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+32(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+32(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -26197,18 +35874,18 @@ after_tail:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
 	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
 	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 64(R8)
-	FSTPQ (F3, F4), 96(R8)
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 64(R7)
+	FSTPQ (F3, F4), 96(R7)
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -26225,128 +35902,128 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks_2
 
 	// Whole registers.
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -16(R10), F18
+	FMOVQ -16(R9), F18
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks_2
-	FMOVD -16(R9), F17
+	FMOVD -16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -32(R10), F18
+	FMOVQ -32(R9), F18
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks_2
-	FMOVD -24(R9), F17
+	FMOVD -24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -48(R10), F18
+	FMOVQ -48(R9), F18
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks_2
-	FMOVD -32(R9), F17
+	FMOVD -32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -64(R10), F18
+	FMOVQ -64(R9), F18
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks_2
-	FMOVD -72(R9), F17
+	FMOVD -72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -144(R10), F18
+	FMOVQ -144(R9), F18
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks_2
-	FMOVD -80(R9), F17
+	FMOVD -80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -160(R10), F18
+	FMOVQ -160(R9), F18
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks_2
-	FMOVD -88(R9), F17
+	FMOVD -88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -176(R10), F18
+	FMOVQ -176(R9), F18
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks_2
-	FMOVD -96(R9), F17
+	FMOVD -96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVQ -192(R10), F18
+	FMOVQ -192(R9), F18
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
-	CMP $64, R8
-	BLT after_blocks_2
+	CMP $64, R7
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_2:
-	FMOVD 32(R9), F17
+blocks_5:
+	FMOVD 32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ 64(R10), (F18, F19)
+	FLDPQ 64(R9), (F18, F19)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ 96(R10), (F18, F19)
+	FLDPQ 96(R9), (F18, F19)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ 192(R10), (F18, F19)
+	FLDPQ 192(R9), (F18, F19)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FLDPQ 224(R10), (F18, F19)
+	FLDPQ 224(R9), (F18, F19)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	ADD $128, R9, R9
-	ADD $256, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
-	BGE blocks_2
+	ADD $128, R8, R8
+	ADD $256, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F5, F6)
-	FLDPQ 32(R8), (F7, F8)
+	ADD $8, RSP, R7
+	FLDPQ 0(R7), (F5, F6)
+	FLDPQ 32(R7), (F7, F8)
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
@@ -26358,9 +36035,9 @@ after_blocks_2:
 	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
 	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
 	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F6, F7)
-	FLDPQ 96(R8), (F8, F9)
+	ADD $8, RSP, R7
+	FLDPQ 64(R7), (F6, F7)
+	FLDPQ 96(R7), (F8, F9)
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
@@ -26370,22 +36047,35 @@ after_blocks_2:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F1, 16(R6)
 	FMOVQ F2, 48(R6)
-	MOVD w+32(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+32(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+32(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+32(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+32(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -26459,40 +36149,40 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -26529,13 +36219,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -26552,183 +36242,413 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+32(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+32(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	CMP $20, R11
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F17
+	FMOVD -40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -40(R10), F18
+	FMOVD -40(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F17
+	FMOVD -48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -48(R10), F18
+	FMOVD -48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F17
+	FMOVD -56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -56(R10), F18
+	FMOVD -56(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F17
+	FMOVD -64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -64(R10), F18
+	FMOVD -64(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F17
+	FMOVD -104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -104(R10), F18
+	FMOVD -104(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F17
+	FMOVD -112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -112(R10), F18
+	FMOVD -112(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F17
+	FMOVD -120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -120(R10), F18
+	FMOVD -120(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F17
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 0(R10), F18
+	FMOVD 0(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 8(R10), F18
+	FMOVD 8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R10), F18
+	FMOVD 16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 24(R10), F18
+	FMOVD 24(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 64(R10), F18
+	FMOVD 64(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 72(R10), F18
+	FMOVD 72(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 80(R10), F18
+	FMOVD 80(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 88(R10), F18
+	FMOVD 88(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+32(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+32(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -26736,18 +36656,18 @@ after_tail:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
 	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
 	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 64(R8)
-	FSTPQ (F3, F4), 96(R8)
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 64(R7)
+	FSTPQ (F3, F4), 96(R7)
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -26764,148 +36684,148 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks_2
 
 	// Whole registers.
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -8(R10), F18
+	FMOVD -8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks_2
-	FMOVD -16(R9), F17
+	FMOVD -16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -16(R10), F18
+	FMOVD -16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks_2
-	FMOVD -24(R9), F17
+	FMOVD -24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -24(R10), F18
+	FMOVD -24(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks_2
-	FMOVD -32(R9), F17
+	FMOVD -32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -32(R10), F18
+	FMOVD -32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks_2
-	FMOVD -72(R9), F17
+	FMOVD -72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -72(R10), F18
+	FMOVD -72(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks_2
-	FMOVD -80(R9), F17
+	FMOVD -80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -80(R10), F18
+	FMOVD -80(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks_2
-	FMOVD -88(R9), F17
+	FMOVD -88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -88(R10), F18
+	FMOVD -88(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks_2
-	FMOVD -96(R9), F17
+	FMOVD -96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -96(R10), F18
+	FMOVD -96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
-	CMP $64, R8
-	BLT after_blocks_2
+	CMP $64, R7
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_2:
-	FMOVD 32(R9), F17
+blocks_5:
+	FMOVD 32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 32(R10), F18
+	FMOVD 32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 40(R10), F18
+	FMOVD 40(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 48(R10), F18
+	FMOVD 48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 56(R10), F18
+	FMOVD 56(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 96(R10), F18
+	FMOVD 96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 104(R10), F18
+	FMOVD 104(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 112(R10), F18
+	FMOVD 112(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 120(R10), F18
+	FMOVD 120(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
-	BGE blocks_2
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F5, F6)
-	FLDPQ 32(R8), (F7, F8)
+	ADD $8, RSP, R7
+	FLDPQ 0(R7), (F5, F6)
+	FLDPQ 32(R7), (F7, F8)
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
@@ -26917,9 +36837,9 @@ after_blocks_2:
 	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
 	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
 	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F6, F7)
-	FLDPQ 96(R8), (F8, F9)
+	ADD $8, RSP, R7
+	FLDPQ 64(R7), (F6, F7)
+	FLDPQ 96(R7), (F8, F9)
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
@@ -26929,22 +36849,35 @@ after_blocks_2:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F1, 16(R6)
 	FMOVQ F2, 48(R6)
-	MOVD w+32(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+32(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+32(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+32(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+32(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -27018,41 +36951,41 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -27090,13 +37023,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -27113,183 +37046,413 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+32(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+32(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	CMP $20, R11
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F17
+	FMOVD -40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -40(R10), F18
+	FMOVD -40(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F17
+	FMOVD -48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -48(R10), F18
+	FMOVD -48(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F17
+	FMOVD -56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -56(R10), F18
+	FMOVD -56(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F17
+	FMOVD -64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -64(R10), F18
+	FMOVD -64(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F17
+	FMOVD -104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -104(R10), F18
+	FMOVD -104(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F17
+	FMOVD -112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -112(R10), F18
+	FMOVD -112(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F17
+	FMOVD -120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -120(R10), F18
+	FMOVD -120(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F17
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 0(R10), F18
+	FMOVD 0(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 8(R10), F18
+	FMOVD 8(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R10), F18
+	FMOVD 16(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 24(R10), F18
+	FMOVD 24(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 64(R10), F18
+	FMOVD 64(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 72(R10), F18
+	FMOVD 72(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 80(R10), F18
+	FMOVD 80(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 88(R10), F18
+	FMOVD 88(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+32(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+32(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 0(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 8(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 24(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 72(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 88(R9), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -27297,18 +37460,18 @@ after_tail:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
 	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
 	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 64(R8)
-	FSTPQ (F3, F4), 96(R8)
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 64(R7)
+	FSTPQ (F3, F4), 96(R7)
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -27325,148 +37488,148 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks_2
 
 	// Whole registers.
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -8(R10), F18
+	FMOVD -8(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks_2
-	FMOVD -16(R9), F17
+	FMOVD -16(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -16(R10), F18
+	FMOVD -16(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks_2
-	FMOVD -24(R9), F17
+	FMOVD -24(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -24(R10), F18
+	FMOVD -24(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks_2
-	FMOVD -32(R9), F17
+	FMOVD -32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -32(R10), F18
+	FMOVD -32(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks_2
-	FMOVD -72(R9), F17
+	FMOVD -72(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -72(R10), F18
+	FMOVD -72(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks_2
-	FMOVD -80(R9), F17
+	FMOVD -80(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -80(R10), F18
+	FMOVD -80(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks_2
-	FMOVD -88(R9), F17
+	FMOVD -88(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -88(R10), F18
+	FMOVD -88(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks_2
-	FMOVD -96(R9), F17
+	FMOVD -96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD -96(R10), F18
+	FMOVD -96(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
-	CMP $64, R8
-	BLT after_blocks_2
+	CMP $64, R7
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_2:
-	FMOVD 32(R9), F17
+blocks_5:
+	FMOVD 32(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 32(R10), F18
+	FMOVD 32(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 40(R10), F18
+	FMOVD 40(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 48(R10), F18
+	FMOVD 48(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 56(R10), F18
+	FMOVD 56(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 96(R10), F18
+	FMOVD 96(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 104(R10), F18
+	FMOVD 104(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 112(R10), F18
+	FMOVD 112(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 120(R10), F18
+	FMOVD 120(R9), F18
 	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
-	BGE blocks_2
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F5, F6)
-	FLDPQ 32(R8), (F7, F8)
+	ADD $8, RSP, R7
+	FLDPQ 0(R7), (F5, F6)
+	FLDPQ 32(R7), (F7, F8)
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
@@ -27478,9 +37641,9 @@ after_blocks_2:
 	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
 	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
 	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F6, F7)
-	FLDPQ 96(R8), (F8, F9)
+	ADD $8, RSP, R7
+	FLDPQ 64(R7), (F6, F7)
+	FLDPQ 96(R7), (F8, F9)
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
@@ -27490,22 +37653,35 @@ after_blocks_2:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F1, 16(R6)
 	FMOVQ F2, 48(R6)
-	MOVD w+32(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+32(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+32(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+32(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+32(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -27579,41 +37755,41 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -27651,13 +37827,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -27674,163 +37850,354 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
-	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
-
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
-
-after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	CMP $20, R11
-	BLT whole_blocks
-	FMOVD -40(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -80(R10), F18
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $24, R11
-	BLT whole_blocks
-	FMOVD -48(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -96(R10), F18
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $28, R11
-	BLT whole_blocks
-	FMOVD -56(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -112(R10), F18
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $32, R11
-	BLT whole_blocks
-	FMOVD -64(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -128(R10), F18
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $52, R11
-	BLT whole_blocks
-	FMOVD -104(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -208(R10), F18
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $56, R11
-	BLT whole_blocks
-	FMOVD -112(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -224(R10), F18
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $60, R11
-	BLT whole_blocks
-	FMOVD -120(R9), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -240(R10), F18
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-
-whole_blocks:
-	CMP $64, R8
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
 	LSR $2, R12, R12
 	ADD R12, R11, R11
-	AND $128, R9, R12
+	AND $128, R8, R12
 	LSL $6, R12, R12
 	ADD R12, R11, R11
 	PRFM 16384(R11), PLDL2KEEP
 	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
 
-after_along_2:
+after_spread:
+	MOVD w+32(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+32(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R11, R11
+	B after_ways
 
-after_far_2:
-	FMOVD 0(R9), F17
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
+
+after_far:
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	CMP $20, R10
+	BLT whole_blocks
+	FMOVD -40(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ.P 256(R10), (F18, F19)
+	FMOVQ -80(R9), F18
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	CMP $24, R10
+	BLT whole_blocks
+	FMOVD -48(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -96(R9), F18
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	CMP $28, R10
+	BLT whole_blocks
+	FMOVD -56(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -112(R9), F18
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	CMP $32, R10
+	BLT whole_blocks
+	FMOVD -64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -128(R9), F18
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	CMP $52, R10
+	BLT whole_blocks
+	FMOVD -104(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -208(R9), F18
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	CMP $56, R10
+	BLT whole_blocks
+	FMOVD -112(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -224(R9), F18
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	CMP $60, R10
+	BLT whole_blocks
+	FMOVD -120(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ -240(R9), F18
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+
+whole_blocks:
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -224(R10), (F18, F19)
+	FLDPQ -224(R9), (F18, F19)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -128(R10), (F18, F19)
+	FLDPQ -128(R9), (F18, F19)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ -96(R10), (F18, F19)
+	FLDPQ -96(R9), (F18, F19)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	ADD $128, R9, R9
-	SUB $64, R8, R8
-	CMP $64, R8
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+32(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+32(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ.P 256(R9), (F18, F19)
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -224(R9), (F18, F19)
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -128(R9), (F18, F19)
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ -96(R9), (F18, F19)
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -27838,18 +38205,18 @@ after_tail:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
 	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
 	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 64(R8)
-	FSTPQ (F3, F4), 96(R8)
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 64(R7)
+	FSTPQ (F3, F4), 96(R7)
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -27866,128 +38233,128 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks_2
 
 	// Whole registers.
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $2, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $2, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -16(R10), F18
+	FMOVQ -16(R9), F18
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks_2
-	FMOVD -16(R9), F17
+	FMOVD -16(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -32(R10), F18
+	FMOVQ -32(R9), F18
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks_2
-	FMOVD -24(R9), F17
+	FMOVD -24(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -48(R10), F18
+	FMOVQ -48(R9), F18
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks_2
-	FMOVD -32(R9), F17
+	FMOVD -32(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -64(R10), F18
+	FMOVQ -64(R9), F18
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks_2
-	FMOVD -72(R9), F17
+	FMOVD -72(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -144(R10), F18
+	FMOVQ -144(R9), F18
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks_2
-	FMOVD -80(R9), F17
+	FMOVD -80(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -160(R10), F18
+	FMOVQ -160(R9), F18
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks_2
-	FMOVD -88(R9), F17
+	FMOVD -88(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -176(R10), F18
+	FMOVQ -176(R9), F18
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks_2
-	FMOVD -96(R9), F17
+	FMOVD -96(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVQ -192(R10), F18
+	FMOVQ -192(R9), F18
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
-	CMP $64, R8
-	BLT after_blocks_2
+	CMP $64, R7
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_2:
-	FMOVD 32(R9), F17
+blocks_5:
+	FMOVD 32(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ 64(R10), (F18, F19)
+	FLDPQ 64(R9), (F18, F19)
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ 96(R10), (F18, F19)
+	FLDPQ 96(R9), (F18, F19)
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ 192(R10), (F18, F19)
+	FLDPQ 192(R9), (F18, F19)
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FLDPQ 224(R10), (F18, F19)
+	FLDPQ 224(R9), (F18, F19)
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
 	WORD $0x4e33ce28 // fmla v8.4s, v17.4s, v19.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	ADD $128, R9, R9
-	ADD $256, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
-	BGE blocks_2
+	ADD $128, R8, R8
+	ADD $256, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F5, F6)
-	FLDPQ 32(R8), (F7, F8)
+	ADD $8, RSP, R7
+	FLDPQ 0(R7), (F5, F6)
+	FLDPQ 32(R7), (F7, F8)
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
@@ -27999,9 +38366,9 @@ after_blocks_2:
 	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
 	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
 	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F6, F7)
-	FLDPQ 96(R8), (F8, F9)
+	ADD $8, RSP, R7
+	FLDPQ 64(R7), (F6, F7)
+	FLDPQ 96(R7), (F8, F9)
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
@@ -28011,22 +38378,35 @@ after_blocks_2:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F1, 16(R6)
 	FMOVQ F2, 48(R6)
-	MOVD w+32(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+32(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+32(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+32(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+32(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -28100,40 +38480,40 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $2, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	LSL $2, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed13a71 // zip1 v17.2d, v19.2d, v17.2d
 
 after_load2_2:
@@ -28170,13 +38550,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -28193,183 +38573,413 @@ rows:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+32(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+32(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	CMP $20, R11
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	CMP $20, R10
 	BLT whole_blocks
-	FMOVD -40(R9), F17
+	FMOVD -40(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -40(R10), F18
+	FMOVD -40(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $24, R11
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVD -48(R9), F17
+	FMOVD -48(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -48(R10), F18
+	FMOVD -48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $28, R11
+	CMP $28, R10
 	BLT whole_blocks
-	FMOVD -56(R9), F17
+	FMOVD -56(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -56(R10), F18
+	FMOVD -56(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVD -64(R9), F17
+	FMOVD -64(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -64(R10), F18
+	FMOVD -64(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $52, R11
+	CMP $52, R10
 	BLT whole_blocks
-	FMOVD -104(R9), F17
+	FMOVD -104(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -104(R10), F18
+	FMOVD -104(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVD -112(R9), F17
+	FMOVD -112(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -112(R10), F18
+	FMOVD -112(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $60, R11
+	CMP $60, R10
 	BLT whole_blocks
-	FMOVD -120(R9), F17
+	FMOVD -120(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -120(R10), F18
+	FMOVD -120(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVD 0(R9), F17
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 0(R10), F18
+	FMOVD 0(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 8(R9), F17
+	FMOVD 8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 8(R10), F18
+	FMOVD 8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 16(R9), F17
+	FMOVD 16(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 16(R10), F18
+	FMOVD 16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 24(R9), F17
+	FMOVD 24(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 24(R10), F18
+	FMOVD 24(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 64(R9), F17
+	FMOVD 64(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 64(R10), F18
+	FMOVD 64(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 72(R9), F17
+	FMOVD 72(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 72(R10), F18
+	FMOVD 72(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 80(R9), F17
+	FMOVD 80(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 80(R10), F18
+	FMOVD 80(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 88(R9), F17
+	FMOVD 88(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 88(R10), F18
+	FMOVD 88(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $3, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+32(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+32(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	FMOVD 8(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
+	FMOVD 16(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
+	FMOVD 24(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
+	FMOVD 64(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 64(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
+	FMOVD 72(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 72(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
+	FMOVD 80(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 80(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
+	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
+	FMOVD 88(R8), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 88(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
+	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $3, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -28377,18 +38987,18 @@ after_tail:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
 	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
 	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FSTPQ (F1, F2), 64(R8)
-	FSTPQ (F3, F4), 96(R8)
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	ADD $8, RSP, R7
+	FSTPQ (F1, F2), 64(R7)
+	FSTPQ (F3, F4), 96(R7)
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -28405,148 +39015,148 @@ after_tail:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $60, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $60, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks_2
 
 	// Whole registers.
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVD -8(R9), F17
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVD -8(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -8(R10), F18
+	FMOVD -8(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
-	CMP $8, R11
+	CMP $8, R10
 	BLT whole_blocks_2
-	FMOVD -16(R9), F17
+	FMOVD -16(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -16(R10), F18
+	FMOVD -16(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	CMP $12, R11
+	CMP $12, R10
 	BLT whole_blocks_2
-	FMOVD -24(R9), F17
+	FMOVD -24(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -24(R10), F18
+	FMOVD -24(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks_2
-	FMOVD -32(R9), F17
+	FMOVD -32(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -32(R10), F18
+	FMOVD -32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	CMP $36, R11
+	CMP $36, R10
 	BLT whole_blocks_2
-	FMOVD -72(R9), F17
+	FMOVD -72(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -72(R10), F18
+	FMOVD -72(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks_2
-	FMOVD -80(R9), F17
+	FMOVD -80(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -80(R10), F18
+	FMOVD -80(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	CMP $44, R11
+	CMP $44, R10
 	BLT whole_blocks_2
-	FMOVD -88(R9), F17
+	FMOVD -88(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -88(R10), F18
+	FMOVD -88(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks_2
-	FMOVD -96(R9), F17
+	FMOVD -96(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD -96(R10), F18
+	FMOVD -96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
 
 whole_blocks_2:
-	CMP $64, R8
-	BLT after_blocks_2
+	CMP $64, R7
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_2:
-	FMOVD 32(R9), F17
+blocks_5:
+	FMOVD 32(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 32(R10), F18
+	FMOVD 32(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
 	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
-	FMOVD 40(R9), F17
+	FMOVD 40(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 40(R10), F18
+	FMOVD 40(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2a // fmla v10.4s, v17.4s, v17.4s
-	FMOVD 48(R9), F17
+	FMOVD 48(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 48(R10), F18
+	FMOVD 48(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2b // fmla v11.4s, v17.4s, v17.4s
-	FMOVD 56(R9), F17
+	FMOVD 56(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 56(R10), F18
+	FMOVD 56(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2c // fmla v12.4s, v17.4s, v17.4s
-	FMOVD 96(R9), F17
+	FMOVD 96(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 96(R10), F18
+	FMOVD 96(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2d // fmla v13.4s, v17.4s, v17.4s
-	FMOVD 104(R9), F17
+	FMOVD 104(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 104(R10), F18
+	FMOVD 104(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2e // fmla v14.4s, v17.4s, v17.4s
-	FMOVD 112(R9), F17
+	FMOVD 112(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 112(R10), F18
+	FMOVD 112(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
 	WORD $0x4e31ce2f // fmla v15.4s, v17.4s, v17.4s
-	FMOVD 120(R9), F17
+	FMOVD 120(R8), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 120(R10), F18
+	FMOVD 120(R9), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
 	WORD $0x4e31ce30 // fmla v16.4s, v17.4s, v17.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
-	BGE blocks_2
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F5, F6)
-	FLDPQ 32(R8), (F7, F8)
+	ADD $8, RSP, R7
+	FLDPQ 0(R7), (F5, F6)
+	FLDPQ 32(R7), (F7, F8)
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
@@ -28558,9 +39168,9 @@ after_blocks_2:
 	WORD $0x4e2ed543 // fadd v3.4s, v10.4s, v14.4s
 	WORD $0x4e2fd564 // fadd v4.4s, v11.4s, v15.4s
 	WORD $0x4e30d585 // fadd v5.4s, v12.4s, v16.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F6, F7)
-	FLDPQ 96(R8), (F8, F9)
+	ADD $8, RSP, R7
+	FLDPQ 64(R7), (F6, F7)
+	FLDPQ 96(R7), (F8, F9)
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
@@ -28570,22 +39180,35 @@ after_blocks_2:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ.P F1, 16(R6)
 	FMOVQ F2, 48(R6)
-	MOVD w+32(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+32(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+32(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+32(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+32(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -28659,41 +39282,41 @@ after_groups:
 
 tail:
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F18
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F18
 	WORD $0x4e513a51 // zip1 v17.8h, v18.8h, v17.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F18
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F18
 	WORD $0x4e913a51 // zip1 v17.4s, v18.4s, v17.4s
 
 after_load2:
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD R8, F18
+	FMOVD R7, F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	FMOVQ 0(R26), F19
 	WORD $0x4eb33652 // cmgt v18.4s, v18.4s, v19.4s
 	FMOVQ 16(R26), F19
 	WORD $0x6e731e32 // bsl v18.16b, v17.16b, v19.16b
 	VMOV V0.B16, V17.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F19
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F19
 	WORD $0x4e513a71 // zip1 v17.8h, v19.8h, v17.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e913a71 // zip1 v17.4s, v19.4s, v17.4s
 
 after_load2_2:
@@ -28732,13 +39355,13 @@ groups:
 
 after_whole:
 	MOVD R3, R6
-	LSL $2, R5, R7
-	LSL $2, R7, R7
-	ADD R7, R3, R7
+	LSL $2, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
 
 rows:
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -28755,44 +39378,67 @@ rows:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $56, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $56, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks
 
 	// Whole registers.
 	CMP $0, R2
 	BEQ after_far
 	CMP $-1, R2
-	BEQ not_along
-	ADD R2, R9, R12
+	BNE after_spread
+	AND $-16384, R8, R11
+	AND $16383, R8, R12
+	LSR $2, R12, R12
+	ADD R12, R11, R11
+	AND $128, R8, R12
+	LSL $6, R12, R12
+	ADD R12, R11, R11
+	PRFM 16384(R11), PLDL2KEEP
+	PRFM 20480(R11), PLDL2KEEP
+	B after_ways
+
+after_spread:
+	MOVD w+32(FP), R11
+	MOVD 32(R11), R11
+	CMP $0, R11
+	BEQ after_every_stream
+	SUB R0, R8, R11
+	LSR $2, R11, R11
+	ADD R0, R11, R11
+	ADD R2, R11, R11
+	MOVD w+32(FP), R12
+	MOVD 8(R12), R12
+	LSL $1, R12, R12
+	PRFM 0(R11), PLDL2KEEP
+	ADD R12, R11, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R13
+	PRFM 0(R13), PLDL2KEEP
+	ADD R12, R13, R12
 	PRFM 0(R12), PLDL2KEEP
-	PRFM 64(R12), PLDL2KEEP
-	B after_along
+	ADD $32, R11, R11
+	B after_ways
 
-not_along:
-	AND $-16384, R9, R12
-	AND $16383, R9, R13
-	LSR $2, R13, R13
-	ADD R13, R12, R12
-	AND $128, R9, R13
-	LSL $6, R13, R13
-	ADD R13, R12, R12
-	PRFM 16384(R12), PLDL2KEEP
-	PRFM 20480(R12), PLDL2KEEP
-
-after_along:
+after_every_stream:
+	ADD R2, R8, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	B after_ways
 
 after_far:
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	CMP $24, R11
+
+after_ways:
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	CMP $24, R10
 	BLT whole_blocks
-	FMOVQ -48(R9), F18
-	FMOVQ -48(R10), F19
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
@@ -28801,10 +39447,10 @@ after_far:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
 	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
-	CMP $32, R11
+	CMP $32, R10
 	BLT whole_blocks
-	FMOVQ -64(R9), F18
-	FMOVQ -64(R10), F19
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
@@ -28813,10 +39459,10 @@ after_far:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
-	CMP $56, R11
+	CMP $56, R10
 	BLT whole_blocks
-	FMOVQ -112(R9), F18
-	FMOVQ -112(R10), F19
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
@@ -28827,36 +39473,28 @@ after_far:
 	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
 
 whole_blocks:
-	CMP $64, R8
+	CMP $64, R7
+	BLT after_some_blocks
+	CMP $0, R2
+	BEQ after_far_2
+	CMP $-1, R2
+	BNE after_spread_2
+	CMP $64, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	CMP $0, R2
-	BEQ after_far_2
-	CMP $-1, R2
-	BEQ not_along_2
-	ADD R2, R9, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 64(R11), PLDL2KEEP
-	B after_along_2
-
-not_along_2:
-	AND $-16384, R9, R11
-	AND $16383, R9, R12
-	LSR $2, R12, R12
-	ADD R12, R11, R11
-	AND $128, R9, R12
-	LSL $6, R12, R12
-	ADD R12, R11, R11
-	PRFM 16384(R11), PLDL2KEEP
-	PRFM 20480(R11), PLDL2KEEP
-
-after_along_2:
-
-after_far_2:
-	FMOVQ.P 128(R9), F18
-	FMOVQ.P 128(R10), F19
+	AND $-16384, R8, R10
+	AND $16383, R8, R11
+	LSR $2, R11, R11
+	ADD R11, R10, R10
+	AND $128, R8, R11
+	LSL $6, R11, R11
+	ADD R11, R10, R10
+	PRFM 16384(R10), PLDL2KEEP
+	PRFM 20480(R10), PLDL2KEEP
+	FMOVQ.P 128(R8), F18
+	FMOVQ.P 128(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
@@ -28865,8 +39503,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
-	FMOVQ -112(R9), F18
-	FMOVQ -112(R10), F19
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
@@ -28875,8 +39513,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
-	FMOVQ -64(R9), F18
-	FMOVQ -64(R10), F19
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
@@ -28885,8 +39523,8 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
-	FMOVQ -48(R9), F18
-	FMOVQ -48(R10), F19
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
@@ -28895,13 +39533,198 @@ after_far_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
 	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
-	SUB $64, R8, R8
-	CMP $64, R8
+	SUB $64, R7, R7
+	CMP $64, R7
 	BGE blocks
 
 after_blocks:
-	AND $7, R8, R8
-	CMP $0, R8
+	B after_ways_2
+
+after_spread_2:
+	MOVD w+32(FP), R10
+	MOVD 32(R10), R10
+	CMP $0, R10
+	BEQ after_every_stream_2
+	SUB R0, R8, R10
+	LSR $2, R10, R10
+	ADD R0, R10, R10
+	ADD R2, R10, R10
+	MOVD w+32(FP), R11
+	MOVD 8(R11), R11
+	LSL $1, R11, R11
+	CMP $64, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11, R10, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	ADD $32, R10, R10
+	FMOVQ.P 128(R8), F18
+	FMOVQ.P 128(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_2
+
+after_blocks_2:
+	B after_ways_2
+
+after_every_stream_2:
+	CMP $64, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	ADD R2, R8, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	FMOVQ.P 128(R8), F18
+	FMOVQ.P 128(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_3
+
+after_blocks_3:
+	B after_ways_2
+
+after_far_2:
+	CMP $64, R7
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVQ.P 128(R8), F18
+	FMOVQ.P 128(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8a // fmla v10.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
+	FMOVQ -112(R8), F18
+	FMOVQ -112(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
+	FMOVQ -64(R8), F18
+	FMOVQ -64(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
+	WORD $0x4e34ce8e // fmla v14.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
+	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
+	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
+	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
+	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
+	WORD $0x4e34ce90 // fmla v16.4s, v20.4s, v20.4s
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
+	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_4
+
+after_blocks_4:
+
+after_ways_2:
+
+after_some_blocks:
+	AND $7, R7, R7
+	CMP $0, R7
 	BNE tail
 
 after_tail:
@@ -28909,18 +39732,18 @@ after_tail:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	ADD $8, RSP, R8
-	FSTPQ (F2, F3), 0(R8)
-	FSTPQ (F4, F5), 32(R8)
+	ADD $8, RSP, R7
+	FSTPQ (F2, F3), 0(R7)
+	FSTPQ (F4, F5), 32(R7)
 	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
 	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
 	WORD $0x4e30d584 // fadd v4.4s, v12.4s, v16.4s
 	WORD $0x4e31d5a5 // fadd v5.4s, v13.4s, v17.4s
-	ADD $8, RSP, R8
-	FSTPQ (F2, F3), 64(R8)
-	FSTPQ (F4, F5), 96(R8)
-	MOVD w+32(FP), R8
-	MOVD 0(R8), R8
+	ADD $8, RSP, R7
+	FSTPQ (F2, F3), 64(R7)
+	FSTPQ (F4, F5), 96(R7)
+	MOVD w+32(FP), R7
+	MOVD 0(R7), R7
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -28937,19 +39760,19 @@ after_tail:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R0, R9
-	MOVD x+24(FP), R10
-	AND $56, R8, R11
-	CMP $0, R11
+	MOVD R0, R8
+	MOVD x+24(FP), R9
+	AND $56, R7, R10
+	CMP $0, R10
 	BEQ whole_blocks_2
 
 	// Whole registers.
-	LSL $1, R11, R12
-	ADD R12, R9, R9
-	LSL $1, R11, R12
-	ADD R12, R10, R10
-	FMOVQ -16(R9), F18
-	FMOVQ -16(R10), F19
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	LSL $1, R10, R11
+	ADD R11, R9, R9
+	FMOVQ -16(R8), F18
+	FMOVQ -16(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
@@ -28958,10 +39781,10 @@ after_tail:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
 	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
-	CMP $16, R11
+	CMP $16, R10
 	BLT whole_blocks_2
-	FMOVQ -32(R9), F18
-	FMOVQ -32(R10), F19
+	FMOVQ -32(R8), F18
+	FMOVQ -32(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
@@ -28970,10 +39793,10 @@ after_tail:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
-	CMP $40, R11
+	CMP $40, R10
 	BLT whole_blocks_2
-	FMOVQ -80(R9), F18
-	FMOVQ -80(R10), F19
+	FMOVQ -80(R8), F18
+	FMOVQ -80(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
@@ -28982,10 +39805,10 @@ after_tail:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
-	CMP $48, R11
+	CMP $48, R10
 	BLT whole_blocks_2
-	FMOVQ -96(R9), F18
-	FMOVQ -96(R10), F19
+	FMOVQ -96(R8), F18
+	FMOVQ -96(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
@@ -28996,13 +39819,13 @@ after_tail:
 	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
 
 whole_blocks_2:
-	CMP $64, R8
-	BLT after_blocks_2
+	CMP $64, R7
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_2:
-	FMOVQ 32(R9), F18
-	FMOVQ 32(R10), F19
+blocks_5:
+	FMOVQ 32(R8), F18
+	FMOVQ 32(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
@@ -29011,8 +39834,8 @@ blocks_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce43 // fmla v3.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4b // fmla v11.4s, v18.4s, v18.4s
-	FMOVQ 48(R9), F18
-	FMOVQ 48(R10), F19
+	FMOVQ 48(R8), F18
+	FMOVQ 48(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce84 // fmla v4.4s, v20.4s, v21.4s
@@ -29021,8 +39844,8 @@ blocks_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce45 // fmla v5.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4d // fmla v13.4s, v18.4s, v18.4s
-	FMOVQ 96(R9), F18
-	FMOVQ 96(R10), F19
+	FMOVQ 96(R8), F18
+	FMOVQ 96(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce86 // fmla v6.4s, v20.4s, v21.4s
@@ -29031,8 +39854,8 @@ blocks_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce47 // fmla v7.4s, v18.4s, v19.4s
 	WORD $0x4e32ce4f // fmla v15.4s, v18.4s, v18.4s
-	FMOVQ 112(R9), F18
-	FMOVQ 112(R10), F19
+	FMOVQ 112(R8), F18
+	FMOVQ 112(R9), F19
 	WORD $0x4f305654 // shl v20.4s, v18.4s, #16
 	WORD $0x4f305675 // shl v21.4s, v19.4s, #16
 	WORD $0x4e35ce88 // fmla v8.4s, v20.4s, v21.4s
@@ -29041,20 +39864,20 @@ blocks_2:
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
 	WORD $0x4e32ce51 // fmla v17.4s, v18.4s, v18.4s
+	ADD $128, R8, R8
 	ADD $128, R9, R9
-	ADD $128, R10, R10
-	SUB $64, R8, R8
-	CMP $64, R8
-	BGE blocks_2
+	SUB $64, R7, R7
+	CMP $64, R7
+	BGE blocks_5
 
-after_blocks_2:
+after_blocks_5:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	ADD $8, RSP, R8
-	FLDPQ 0(R8), (F6, F7)
-	FLDPQ 32(R8), (F8, F9)
+	ADD $8, RSP, R7
+	FLDPQ 0(R7), (F6, F7)
+	FLDPQ 32(R7), (F8, F9)
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
@@ -29065,9 +39888,9 @@ after_blocks_2:
 	WORD $0x4e2fd565 // fadd v5.4s, v11.4s, v15.4s
 	WORD $0x4e30d586 // fadd v6.4s, v12.4s, v16.4s
 	WORD $0x4e31d5a7 // fadd v7.4s, v13.4s, v17.4s
-	ADD $8, RSP, R8
-	FLDPQ 64(R8), (F8, F9)
-	FLDPQ 96(R8), (F10, F11)
+	ADD $8, RSP, R7
+	FLDPQ 64(R7), (F8, F9)
+	FLDPQ 96(R7), (F10, F11)
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
 	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
@@ -29078,22 +39901,35 @@ after_blocks_2:
 	FMOVQ F3, 48(R6)
 	FMOVQ F4, 112(R6)
 	FMOVQ F5, 176(R6)
-	MOVD w+32(FP), R8
-	MOVD 8(R8), R8
-	LSL $1, R8, R8
-	ADD R8, R0, R0
-	SUB R3, R6, R8
-	AND $63, R8, R8
-	CMP $0, R8
+	MOVD w+32(FP), R7
+	MOVD 8(R7), R7
+	LSL $1, R7, R7
+	ADD R7, R0, R0
+	MOVD w+32(FP), R7
+	MOVD 16(R7), R7
+	CMP $0, R7
+	BEQ after_in_turn
+	MOVD w+32(FP), R7
+	MOVD 32(R7), R7
+	SUB R7, R2, R2
+	SUB R3, R6, R7
+	AND $63, R7, R7
+	CMP $0, R7
 	BNE after_rewind
-	MOVD w+32(FP), R8
-	MOVD 16(R8), R8
-	LSL $1, R8, R8
-	SUB R8, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 16(R2), R2
+	LSL $1, R2, R2
+	SUB R2, R0, R0
+	MOVD w+32(FP), R2
+	MOVD 24(R2), R2
 
 after_rewind:
-	CMP R7, R6
+
+after_in_turn:
+	CMP R5, R6
 	BLT rows
+	SUB R3, R6, R5
+	LSR $4, R5, R5
 	MOVD dst+0(FP), R6
 	LSL $2, R1, R7
 	ADD R7, R6, R6
@@ -29191,52 +40027,52 @@ after_groups:
 
 tail:
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R11
-	ADD R11, R9, R9
-	TBZ $0, R8, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVD R11, F19
+	LSL $1, R7, R10
+	ADD R10, R8, R8
+	TBZ $0, R7, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVD R10, F19
 	WORD $0x4e523a72 // zip1 v18.8h, v19.8h, v18.8h
 
 after_load1:
-	TBZ $1, R8, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F19
+	TBZ $1, R7, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F19
 	WORD $0x4e923a72 // zip1 v18.4s, v19.4s, v18.4s
 
 after_load2:
-	TBZ $2, R8, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F19
+	TBZ $2, R7, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F19
 	WORD $0x4ed23a72 // zip1 v18.2d, v19.2d, v18.2d
 
 after_load4:
-	FMOVD R8, F19
+	FMOVD R7, F19
 	WORD $0x4e020673 // dup v19.8h, v19.h[0]
 	FMOVQ 16(R26), F20
 	WORD $0x4e743673 // cmgt v19.8h, v19.8h, v20.8h
 	FMOVQ 32(R26), F20
 	WORD $0x6e741e53 // bsl v19.16b, v18.16b, v20.16b
 	VMOV V1.B16, V18.B16
-	LSL $1, R8, R9
-	ADD R9, R10, R9
-	TBZ $0, R8, after_load1_2
-	SUB $2, R9, R9
-	MOVHU 0(R9), R10
-	FMOVD R10, F20
+	LSL $1, R7, R8
+	ADD R8, R9, R8
+	TBZ $0, R7, after_load1_2
+	SUB $2, R8, R8
+	MOVHU 0(R8), R9
+	FMOVD R9, F20
 	WORD $0x4e523a92 // zip1 v18.8h, v20.8h, v18.8h
 
 after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F20
+	TBZ $1, R7, after_load2_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F20
 	WORD $0x4e923a92 // zip1 v18.4s, v20.4s, v18.4s
 
 after_load2_2:
-	TBZ $2, R8, after_load4_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F20
+	TBZ $2, R7, after_load4_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F20
 	WORD $0x4ed23a92 // zip1 v18.2d, v20.2d, v18.2d
 
 after_load4_2:

@@ -7,9 +7,7 @@ import (
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
-	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
-	"github.com/hilo/hilo/internal/tuning"
 )
 
 // Float is the formats of a scan of floats.
@@ -52,7 +50,7 @@ func (s *Floats[W, X]) Take(first, end int) {
 		query.exact = TrueSquares(s.X, query.sum)
 	}
 	mostRows := mostFloatRows >> max(bits.Len(uint(m.Cols-1))-8, 0) // up to four pieces, since these kernels are quick
-	w := Begin(m, first, end, Kernel{MostRows: mostRows, ShortestTurn: 256, LongestTurn: 2048})
+	w := BeginFloats(m, first, end, mostRows)
 	for w.Next() {
 		if w.Distance == 0 {
 			s.scoreStep(s.Dst[w.First:][:w.Rows], &w, query)
@@ -80,21 +78,15 @@ type querySquares struct {
 	exact float64
 }
 
-// scoreInTurn deals the results, which come in the order of reading, back to their streams.
 func (s *Floats[W, X]) scoreInTurn(w *Walk, query querySquares) {
 	var results [mostFloatRows]float32
-	s.scoreStep(results[:w.Rows*tuning.Streams], w, query)
-	scalar.Transpose(s.Dst[w.First:], results[:], w.Rows, tuning.Streams, w.Distance, tuning.Streams)
+	s.scoreStep(results[:w.Count()], w, query)
+	Deal(w, s.Dst[w.First:], results[:], w.Distance)
 }
 
 func (s *Floats[W, X]) scoreStep(dst []float32, w *Walk, query querySquares) {
 	m := &s.M
-	rows, order := m.Data[w.First*m.Stride:], scalar.RowWalk{Cols: m.Cols, Stride: m.Stride, Prefetch: w.Prefetch}
-	streams := 1
-	if w.Distance > 0 {
-		streams = tuning.Streams
-		order.Stride, order.Rewind = w.Distance*m.Stride, (streams*w.Distance-1)*m.Stride
-	}
+	rows, order := m.Data[w.First*m.Stride:], Order(w, m)
 	switch s.By {
 	case ByDot:
 		dotRows(dst, rows, s.X, &order)
@@ -113,6 +105,7 @@ func (s *Floats[W, X]) scoreStep(dst []float32, w *Walk, query querySquares) {
 	if hilo.ReduceAbsMax(dst) <= 1 { // No NaN marks a row whose float32 sums won't do.
 		return
 	}
+	streams := len(dst) / w.Rows
 	for j, cosine := range dst {
 		if cosine != cosine {
 			row := dense.Row(m, w.First+j/streams+j%streams*w.Distance)

@@ -54,7 +54,7 @@ func (s *Integers[A, B]) Take(first, end int) {
 			s.measureQuarters(first, end-first)
 		}
 	default:
-		k := Kernel{LongestTurn: bytesPerCall, AlwaysInTurn: s.By == ByPlanes || s.rowBytes() > longestPrefetched}
+		k := Kernel{AlwaysInTurn: s.By == ByPlanes || s.rowBytes() > longestPrefetched}
 		k.MostRows = bytesPerCall / tuning.Streams / max(s.rowWork(), layout.CacheLine) * tuning.Streams
 		w := Begin(&s.M, first, end, k)
 		for w.Next() {

@@ -39,8 +39,8 @@ func Share[J any, P interface {
 // A Kernel says what a function in assembly can take in one call.
 type Kernel struct {
 	MostRows int
-	// Rows of these sizes, in bytes, can be read as several streams that take turns after each row.
-	ShortestTurn, LongestTurn int
+	// Rows of at least so many bytes can be read as several streams that take turns after each row.
+	ShortestTurn int
 	// AlwaysInTurn has them read so even on a CPU that draws the most from one stream.
 	AlwaysInTurn bool
 }
@@ -79,7 +79,7 @@ func Begin[T any](m *hilo.Matrix[T], first, end int, k Kernel) Walk {
 		return w
 	}
 	rowBytes := m.Cols * int(unsafe.Sizeof(m.Data[0]))
-	if k.ShortestTurn <= rowBytes && rowBytes <= k.LongestTurn {
+	if rowBytes >= k.ShortestTurn {
 		w.Distance = (end - first) / tuning.Streams
 		w.turnsEnd, w.inOrderAt = first+w.Distance, first+tuning.Streams*w.Distance
 	}

@@ -1,11 +1,13 @@
 package scan
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/hilo/hilo"
 	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tuning"
 )
@@ -17,7 +19,7 @@ func TestWalkTakesEachRowOnce(t *testing.T) {
 			m := hilo.Matrix[float32]{Rows: []int{400, 1 << 20}[random.IntN(2)], Cols: 128, Stride: 128}
 			first := random.IntN(100)
 			end := first + random.IntN([]int{6, 300}[random.IntN(2)])
-			k := Kernel{MostRows: 4 << random.IntN(5), LongestTurn: 1024 * random.IntN(2)}
+			k := Kernel{MostRows: 4 << random.IntN(5), ShortestTurn: 1024 * random.IntN(2)}
 			taken := make([]int, 400)
 			for w := Begin(&m, first, end, k); w.Next(); {
 				streams := 1
@@ -57,6 +59,33 @@ func TestFarBytesInEveryReading(t *testing.T) {
 					t.Errorf("rows of %d differ, read as %+v", cols, tuning.Reads)
 				}
 			})
+		})
+	}
+}
+
+// Each length has another way to prefetch, and the longest leaves a step one row of each stream.
+func TestFarFloatsInEveryReading(t *testing.T) {
+	random := kt.Random()
+	for _, cols := range []int{40, 100, 300, layout.Piece} {
+		rows := 2<<20/4/cols + 3
+		m := hilo.Matrix[float32]{Rows: rows, Cols: cols, Stride: cols, Data: kt.Guarded(t, make([]float32, rows*cols), true)}
+		for i := range m.Data {
+			m.Data[i] = random.Float32() - 0.5
+		}
+		m.Row(rows / 2)[1] = 1e30 // Its cosine is found again in float64, from the row that the result came from.
+		kt.Tiers(t, func(t *testing.T) {
+			for _, by := range []Measure{ByDot, ByCosine} {
+				x, want := m.Row(7), make([]float32, rows)
+				for i := range want {
+					want[i] = score(by, m.Row(i), x)
+				}
+				kt.InEveryReading(func() {
+					s := Floats[float32, float32]{By: by, Dst: kt.Guarded(t, make([]float32, rows), true), M: m, X: x}
+					s.Take(0, 5)
+					s.Take(5, rows)
+					kt.Equal(t, fmt.Sprint("rows of ", cols, ", read as ", tuning.Reads), s.Dst, want)
+				})
+			}
 		})
 	}
 }
