@@ -31,9 +31,9 @@ func annWorks(add addWork) {
 	add("RowHamming 2000 x 768 bits", rowHamming)
 	add("RowBitPlaneDot 2000 x 768 bits, 4 planes", rowBitPlaneDot)
 	add("RowHamming and BottomK 10 of 10000 x 768 bits", searchBits)
-	add("RowDot int8, 256 MB of 768", scanFromMemory(768, ann.RowDot[int8, int8]))
-	add("RowSquaredDistance uint8, 256 MB of 768", scanFromMemory(768, ann.RowSquaredDistance[uint8]))
-	add("RowHamming, 256 MB of 768 bits", scanFromMemory(12, ann.RowHamming))
+	add("RowDot int8, 256 MB of 768", scanFromMemory(0.9, 768, ann.RowDot[int8, int8]))
+	add("RowSquaredDistance uint8, 256 MB of 768", scanFromMemory(0.9, 768, ann.RowSquaredDistance[uint8]))
+	add("RowHamming, 256 MB of 768 bits", scanFromMemory(0.85, 12, ann.RowHamming))
 	add("RowLookupSum and BottomK 10 of 20000 x 96", searchProductCodes)
 	add("Nearest 10000 x 128 of 1024", nearest(128, 1024))
 	add("Nearest 10000 x 4 of 256", nearest(4, 256))
@@ -157,13 +157,13 @@ func searchBits(b *bench) {
 	b.against(1, fastest(b.faiss(index, "index.search(x, 10)"), b.faiss(index, "index.use_heap = False", "index.search(x, 10)")))
 }
 
-func scanFromMemory[T int8 | uint8 | uint64](cols int, scan func(*nn.Pool, []int32, hilo.Matrix[T], []T)) func(*bench) {
+func scanFromMemory[T int8 | uint8 | uint64](target float64, cols int, scan func(*nn.Pool, []int32, hilo.Matrix[T], []T)) func(*bench) {
 	return func(b *bench) {
 		x := noise[T](b, "x", cols)
 		rows := 256 << 20 / len(hilo.View[byte](x)) &^ 127
 		dst, m := zeros[int32](b, "dst", rows), noise[T](b, "m", rows, cols)
 		b.hilo(func() { scan(nil, dst, matrix(m, cols), x) })
-		b.against(0.85, b.readBandwidth(m, len(hilo.View[byte](m))))
+		b.against(target, b.readBandwidth(m, len(hilo.View[byte](m))))
 	}
 }
 
