@@ -203,24 +203,21 @@ func (c rowCounter) prefetchWhole(rows []isa.Int) {
 	at := b.Arg("Ahead")
 	b.If("far", at.Ne(0), func() {
 		end := b.Arg("Stride").Mul(rows[0].Elem.Size).Add(at)
-		b.DoWhile("lines", at.Lt(end), func() {
-			for _, row := range rows {
-				row.Add(at).PrefetchStream(0)
-			}
-			at.Inc(layout.CacheLine)
-		})
+		b.DoWhile("lines", at.Lt(end), func() { prefetchAndAdvance(rows, at, layout.CacheLine) })
 	})
 }
 
 // prefetchEach returns what keeps each stream's prefetches a register further on. A burst for whole rows would be slower.
 func (c rowCounter) prefetchEach(rows []isa.Int) func() {
 	at := c.b.Arg("Ahead")
-	return func() {
-		for _, row := range rows {
-			row.Add(at).PrefetchStream(0)
-		}
-		at.Inc(c.b.Width())
+	return func() { prefetchAndAdvance(rows, at, c.b.Width()) }
+}
+
+func prefetchAndAdvance(rows []isa.Int, at isa.Int, bytes int) {
+	for _, row := range rows {
+		row.Add(at).PrefetchStream(0)
 	}
+	at.Inc(bytes)
 }
 
 // prefetchInOrder is prefetchEach for neighbouring rows, which are one stream.

@@ -52,8 +52,9 @@ func (c *Call[W]) planSharedHeads(t task, workers int) {
 // planScorings gives t's scores a place, and cuts its keys into that many stretches of whole calls.
 func (c *Call[W]) planScorings(t *task, parts int) {
 	perBlock := t.queries * c.group * keyBlock
-	t.scoresAt = c.scored - t.spanStart/keyBlock*perBlock
-	c.scored = t.scoresAt + layout.CeilDiv(t.spanEnd, keyBlock)*perBlock
+	first, end := t.blocks()
+	t.scoresAt = c.scored - first*perBlock
+	c.scored += (end - first) * perBlock
 	start, stop := wholeCalls(t.spanStart, t.spanEnd)
 	keys := layout.RoundUp(layout.CeilDiv(stop-start, parts), keysPerCall())
 	for key := start; key < stop; key += keys {

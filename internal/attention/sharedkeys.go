@@ -19,11 +19,6 @@ import (
 // mostSharingRows is for each of the cache's heads. With more, the arithmetic hides the slower reading.
 const mostSharingRows = 4
 
-// blocks returns the blocks that t's span touches.
-func (t *task) blocks() (first, end int) {
-	return t.spanStart / keyBlock, layout.CeilDiv(t.spanEnd, keyBlock)
-}
-
 // recordElements is the size of one block's record, for all the sequence's rows.
 func (r *taskRows[W]) recordElements() int {
 	rows := r.perHead * r.KVHeads

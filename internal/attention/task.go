@@ -60,6 +60,11 @@ func (r *taskRows[W]) span() (first, end int) {
 	return first, end
 }
 
+// blocks returns the blocks that t's span touches.
+func (t *task) blocks() (first, end int) {
+	return t.spanStart / keyBlock, layout.CeilDiv(t.spanEnd, keyBlock)
+}
+
 func (t *task) runs() (first, last int) { return t.spanStart / keyRun, max(t.spanEnd-1, 0) / keyRun }
 
 // A stack is some of a task's rows that are evenly spaced in Q and Dst too, so that one call takes them all.

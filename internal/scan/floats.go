@@ -105,7 +105,7 @@ func (s *Floats[W, X]) scoreStep(dst []float32, w *Walk, query querySquares) {
 	if hilo.ReduceAbsMax(dst) <= 1 { // No NaN marks a row whose float32 sums won't do.
 		return
 	}
-	streams := len(dst) / w.Rows
+	streams := w.streams()
 	for j, cosine := range dst {
 		if cosine != cosine {
 			row := dense.Row(m, w.First+j/streams+j%streams*w.Distance)

@@ -15,13 +15,15 @@ func BeginFloats[T any](m *hilo.Matrix[T], first, end, mostRows int) Walk {
 	return Begin(m, first, end, Kernel{MostRows: mostRows, ShortestTurn: 256})
 }
 
-// Count is the number of rows in the step.
-func (w *Walk) Count() int {
+func (w *Walk) streams() int {
 	if w.Distance > 0 {
-		return w.Rows * tuning.Streams
+		return tuning.Streams
 	}
-	return w.Rows
+	return 1
 }
+
+// Count is the number of rows in the step.
+func (w *Walk) Count() int { return w.Rows * w.streams() }
 
 // Order tells a kernel how to go through the step's rows of m.
 func Order[T any](w *Walk, m *hilo.Matrix[T]) scalar.RowWalk {
